@@ -1,0 +1,39 @@
+"""Gatewright: the release gate for LLM apps.
+
+Production apps import this package, so names load on first use and the import itself costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gatewright.core.answer import Answer as Answer
+    from gatewright.core.answer import ToolCall as ToolCall
+    from gatewright.core.answer import Usage as Usage
+    from gatewright.core.case import Case as Case
+    from gatewright.core.errors import ExternalError as ExternalError
+    from gatewright.core.errors import GatewrightError as GatewrightError
+    from gatewright.core.errors import InputError as InputError
+    from gatewright.core.errors import RegressionError as RegressionError
+    from gatewright.core.result import Result as Result
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Answer": "core.answer",
+    "Case": "core.case",
+    "ExternalError": "core.errors",
+    "GatewrightError": "core.errors",
+    "InputError": "core.errors",
+    "RegressionError": "core.errors",
+    "Result": "core.result",
+    "ToolCall": "core.answer",
+    "Usage": "core.answer",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gatewright' has no attribute {name!r}")
+    return getattr(import_module(f"gatewright.{_HOMES[name]}"), name)

@@ -1,0 +1,41 @@
+"""What a target gives back. Apps build these, so only the standard library is imported."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+CostSource = Literal["provider", "suite", "price_table", "unknown"]
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Token counts. `input_tokens` includes the cache counts, and `output_tokens` includes reasoning."""
+
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    arguments: Any = None
+
+
+@dataclass(slots=True)
+class Answer:
+    """An app's output (text or JSON data), and what else it knows of the call."""
+
+    output: Any
+    _: KW_ONLY
+    context: Sequence[Any] = ()
+    tools: Sequence[ToolCall] = ()
+    usage: Usage | None = None
+    model: str | None = None
+    cost_usd: float | None = None
+    cost_source: CostSource = "unknown"
+    reasoning: str | None = None
+    latency_ms: float | None = None
+    first_byte_ms: float | None = None
+    first_token_ms: float | None = None

@@ -1,0 +1,52 @@
+"""The one family of errors that reach users."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gatewright.core.result import Result
+
+
+class GatewrightError(Exception):
+    """Says where the problem is, what it is, and what to do next."""
+
+    def __init__(self, where: str, problem: str, fix: str = "") -> None:
+        super().__init__(where, problem, fix)
+        self.where, self.problem, self.fix = where, problem, fix
+
+    def __str__(self) -> str:
+        head = f"{self.where}: {self.problem}" if self.where else self.problem
+        return f"{head}\n  {self.fix}" if self.fix else head
+
+
+class InputError(GatewrightError):
+    """The suite, a dataset or the call is invalid. Raised before anything is spent."""
+
+
+class StoreError(GatewrightError):
+    """Evidence could not be read or kept."""
+
+
+class RegressionError(GatewrightError, AssertionError):
+    """A run did not clear its gate. Test runners show it as a failed assertion."""
+
+    def __init__(self, result: "Result") -> None:
+        super().__init__("", f"{result.outcome}: {' '.join(result.reasons)}")
+        self.args = (result,)
+        self.result = result
+
+
+class ExternalError(Exception):
+    """Raise this in a Python target when something it depends on is down.
+
+    The trial is retried, and then counts as missing evidence instead of a wrong answer.
+    """
+
+
+def did_you_mean(name: str, valid: Iterable[str]) -> str:
+    """The remedy for a name that does not exist."""
+    names = sorted(valid)
+    nearest = get_close_matches(name.lower(), names, n=1)
+    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    return f"{hint}Valid names: {', '.join(names)}." if names else "No names are defined here."

@@ -1,0 +1,44 @@
+"""Why an attempt gave no answer, and whose fault that is."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from gatewright.core.answer import Answer
+
+
+class Category(StrEnum):
+    APP_ERROR = "app_error"
+    APP_TIMEOUT = "app_timeout"
+    INVALID_REQUEST = "invalid_request"
+    NO_ANSWER = "no_answer"
+    TRUNCATED = "truncated"
+    REFUSED = "refused"
+    RATE_LIMITED = "rate_limited"
+    UNAVAILABLE = "unavailable"
+    UNREACHABLE = "unreachable"
+    PROVIDER_TIMEOUT = "provider_timeout"
+    AUTH = "auth"
+    BILLING = "billing"
+    UNKNOWN_MODEL = "unknown_model"
+    NOT_RECORDED = "not_recorded"
+
+
+# A later attempt may succeed.
+TRANSIENT = frozenset(
+    {Category.RATE_LIMITED, Category.UNAVAILABLE, Category.UNREACHABLE, Category.PROVIDER_TIMEOUT}
+)
+# Every other call would fail the same way.
+FATAL = frozenset({Category.AUTH, Category.BILLING, Category.UNKNOWN_MODEL})
+# Missing evidence. Every other category is the target's own fault, and scores 0.
+EXTERNAL = TRANSIENT | FATAL | {Category.NOT_RECORDED}
+
+
+@dataclass(slots=True)
+class Failure:
+    """`partial` is what arrived all the same: a cut-off answer has text and a cost."""
+
+    category: Category
+    message: str
+    partial: Answer | None = None
+    retry_after: float | None = None
+    retryable: bool = True

@@ -1,0 +1,223 @@
+"""What a run concluded. `Result` is `result.json`, and what `evaluate` returns."""
+
+from enum import IntEnum, StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from gatewright.core.errors import RegressionError
+
+
+class Status(StrEnum):
+    COMPLETE = "COMPLETE"
+    STOPPED_EARLY = "STOPPED_EARLY"
+    BUDGET_EXHAUSTED = "BUDGET_EXHAUSTED"
+    BLOCKED_EXTERNAL = "BLOCKED_EXTERNAL"
+    INTERRUPTED = "INTERRUPTED"
+    INVALID = "INVALID"
+
+
+class Verdict(StrEnum):
+    PROMOTE = "PROMOTE"
+    HOLD = "HOLD"
+    REJECT = "REJECT"
+
+
+class ExitCode(IntEnum):
+    OK = 0
+    REJECTED = 1
+    INVALID = 2
+    INSUFFICIENT = 3
+    HELD = 4
+    INTERRUPTED = 130
+
+
+class Interval(Struct, frozen=True):
+    """An estimate with its Wilson interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Difference(Struct, frozen=True):
+    """Candidate minus baseline. Each bound is wrong with probability `level` at most."""
+
+    delta: float
+    low: float
+    high: float
+    level: float = 0.025
+
+
+class Percentiles(Struct, frozen=True):
+    count: int
+    p50: float
+    p95: float
+    p99: float
+
+
+class CheckSummary(Struct, kw_only=True):
+    planned: int
+    scored: int
+    passed: int
+    mean: float | None
+
+
+class Utility(Struct, kw_only=True):
+    """Ranks candidates and never decides. A term that is unknown is None, and left out of `value`."""
+
+    value: float
+    quality: float
+    completion: float
+    cost_efficiency: float | None
+    latency_efficiency: float | None
+
+
+class Arm(Struct, kw_only=True):
+    """One version's figures. `planned`, `completed`, `scored` and `accepted` count trials."""
+
+    label: str
+    digest: str
+    planned: int
+    completed: int
+    scored: int
+    accepted: int
+    quality: float | None
+    accepted_rate: Interval | None
+    checks: dict[str, CheckSummary]
+    cost_usd: float | None
+    cost_per_accepted_usd: float | None
+    latency_ms: Percentiles | None
+    utility: Utility | None = None
+
+
+class Route(Struct, kw_only=True):
+    """A way to PROMOTE that was open. It is proven when `bound` reaches `needed`, with its other conditions."""
+
+    name: Literal["quality", "cost", "latency", "no_worse"]
+    estimate: float | None
+    bound: float | None
+    needed: float
+    level: float
+    proven: bool
+
+
+class CaseChange(Struct, frozen=True, gc=False):
+    case_id: str
+    baseline: float
+    candidate: float
+
+
+class Slice(Struct, kw_only=True):
+    """The paired cases that share a metadata value. `flagged` is after Holm's correction."""
+
+    key: str
+    value: str
+    cases: int
+    quality: Difference
+    flagged: bool
+
+
+class Margins(Struct, frozen=True):
+    """The policy's quality margins, as signed differences."""
+
+    reject_below: float
+    no_worse_above: float
+    promote_above: float
+
+
+class Comparison(Struct, kw_only=True):
+    """`worse` lists the cases that dropped most; `losses` counts them all."""
+
+    paired_cases: int
+    planned_cases: int
+    quality: Difference | None
+    wins: int
+    losses: int
+    ties: int
+    margins: Margins
+    routes: list[Route] = []
+    decided_by: str | None = None
+    more_cases_needed: int | None = None
+    worse: list[CaseChange] = []
+    slices: list[Slice] = []
+
+
+class Gate(Struct, kw_only=True):
+    """`value` is over the `known` of `total` trials. `passed` is None when the missing ones could tip it."""
+
+    name: str
+    value: float | None
+    threshold: float
+    bound: Literal["min", "max"] = "min"
+    passed: bool | None
+    known: int
+    total: int
+    baseline_value: float | None = None
+    baseline_passed: bool | None = None
+
+
+class Problem(Struct, kw_only=True):
+    """Trials of one arm with one cause: how many, an example message, and the first of their cases."""
+
+    arm: str
+    category: str
+    count: int
+    message: str
+    case_ids: list[str]
+
+
+class Decision(Struct, kw_only=True):
+    """What the policy makes of the evidence. `reasons[0]` is the one sentence on why."""
+
+    status: Status
+    verdict: Verdict | None
+    exit_code: ExitCode
+    reasons: list[str]
+    arms: dict[str, Arm] = {}
+    comparison: Comparison | None = None
+    gates: list[Gate] = []
+    failures: list[Problem] = []
+    missing_evidence: list[Problem] = []
+
+    @property
+    def outcome(self) -> str:
+        """The verdict or, where there is none, a word for how the run ended."""
+        return self.verdict or _WITHOUT_VERDICT[self.exit_code]
+
+
+_WITHOUT_VERDICT = {
+    ExitCode.OK: "PASS",
+    ExitCode.REJECTED: "FAIL",
+    ExitCode.INVALID: "INVALID",
+    ExitCode.INSUFFICIENT: "INSUFFICIENT EVIDENCE",
+    ExitCode.INTERRUPTED: "INTERRUPTED",
+}
+
+
+class DatasetSummary(Struct, kw_only=True):
+    digest: str | None
+    cases: int
+
+
+class Result(Decision, kw_only=True):
+    """A decision, and the run that it is about. `notes` qualify the evidence without changing the verdict."""
+
+    schema_version: int = 1
+    run_id: str
+    name: str
+    started_at: str
+    duration_s: float = 0.0
+    rerun_of: str | None = None
+    lane: str | None = None
+    dataset: DatasetSummary
+    spent_usd: float | None = None
+    notes: list[str] = []
+    git_sha: str | None = None
+    job_url: str | None = None
+    langfuse_url: str | None = None
+
+    def raise_for_verdict(self) -> None:
+        """Raise `RegressionError` unless the run would exit 0: too little evidence is no pass."""
+        if self.exit_code != ExitCode.OK:
+            raise RegressionError(self)

@@ -1,0 +1,40 @@
+"""How values become text and JSON, the same way everywhere."""
+
+import json
+import re
+import unicodedata
+from typing import Any
+
+import msgspec
+
+_encode = msgspec.json.Encoder().encode
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+# Legal inside a JSON string, but `str.splitlines` and many line readers break on them.
+_LINE_SEPARATORS = [(chr(code).encode(), b"\\u%04x" % code) for code in (0x85, 0x2028, 0x2029)]
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, anything else as its JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def nfc(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def well_formed(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which UTF-8 cannot: it becomes U+FFFD."""
+    return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def json_line(value: Any) -> bytes:
+    """A record as UTF-8 JSON that every reader sees as one line."""
+    line = _encode(value)
+    if not line.isascii():
+        for separator, escape in _LINE_SEPARATORS:
+            line = line.replace(separator, escape)
+    return line

@@ -92,7 +92,7 @@ class Arm(Struct, kw_only=True):
 
 
 class Route(Struct, kw_only=True):
-    """A way to PROMOTE that was open. It is proven when `bound` reaches `needed`, with its other conditions."""
+    """A way to PROMOTE that was open. To be proven, `bound` must reach `needed`."""
 
     name: Literal["quality", "cost", "latency", "no_worse"]
     estimate: float | None

@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.parts import require
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Public datasets, kept beside the checkout."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    require(folder.is_dir(), "the public datasets are not in ../shared/data")
+    return folder

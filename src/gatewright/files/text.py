@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TextIO
 
 from gatewright.core.errors import InputError
-from gatewright.files.limits import MAX_WHOLE_BYTES, MB
+from gatewright.files.limits import MAX_ROW_BYTES, MAX_STREAMED_BYTES, MAX_WHOLE_BYTES, MB, too_long
 
+_BLOCK_CHARS = 64 * 1024
 _SAVE_AS_UTF8 = 'Save it as UTF-8: in Excel, "CSV UTF-8"; in PowerShell, `Set-Content -Encoding utf8`.'
 
 
@@ -20,15 +21,28 @@ def shown(path: Path) -> str:
 
 def read_text(path: Path, limit: int = MAX_WHOLE_BYTES) -> str:
     """The whole file, without a byte-order mark, and with every line ending as `\\n`."""
-    with open_text(path, limit) as file:
+    with _opened(path, limit) as file:
         text = file.read(limit + 1)
     if len(text) > limit:  # A pipe has no size to check beforehand.
         raise _too_large(path, limit)
-    return text
+    return _without_nul(text, path)
+
+
+def read_blocks(path: Path) -> Iterator[tuple[int, str]]:
+    """The same text in runs of whole lines, each with the number of its first line."""
+    line = 1
+    with _opened(path, MAX_STREAMED_BYTES) as file:
+        while head := _without_nul(file.read(_BLOCK_CHARS), path):
+            tail = _without_nul(file.readline(MAX_ROW_BYTES), path)
+            next_line = line + head.count("\n") + 1
+            if len(tail) == MAX_ROW_BYTES:
+                raise too_long(f"{shown(path)}:{next_line - 1}")
+            yield line, head + tail
+            line = next_line
 
 
 @contextmanager
-def open_text(path: Path, limit: int) -> Iterator[TextIO]:
+def _opened(path: Path, limit: int) -> Iterator[TextIO]:
     """Opens a file of at most `limit` bytes. Its faults, also those met while reading, become InputError."""
     try:
         if path.stat().st_size > limit:
@@ -47,9 +61,10 @@ def open_text(path: Path, limit: int) -> Iterator[TextIO]:
         raise InputError(shown(path), problem, _SAVE_AS_UTF8) from None
 
 
-def has_nul(where: str) -> InputError:
-    """For parsers that meet a NUL character, which is valid UTF-8 but never text."""
-    return InputError(where, "the file is not UTF-8 text (it has NUL bytes, as UTF-16 does)", _SAVE_AS_UTF8)
+def _without_nul(text: str, path: Path) -> str:
+    if "\0" in text:
+        raise InputError(shown(path), "the file is not UTF-8 text (it has NUL bytes)", _SAVE_AS_UTF8)
+    return text
 
 
 def _too_large(path: Path, limit: int) -> InputError:

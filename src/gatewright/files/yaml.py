@@ -35,17 +35,24 @@ class Document:
     def where(self, keys: Keys) -> str:
         return f"{self.name}:{self.line(keys)}"
 
+    def at(self, keys: Keys) -> Any:
+        return self._node(keys).value
+
     def typed(self, keys: Keys) -> Any:
-        """The value at this path, where `1.10` and `True`, alone or in a list, are the text that was typed."""
+        """The value at this path, where `1.10` and `True`, alone or in a list, stay the typed text."""
+        node = self._node(keys)
+        if isinstance(node.children, list):
+            return [_as_typed(item) for item in node.children]
+        return _as_typed(node)
+
+    def _node(self, keys: Keys) -> "Node":
         node = self._root
         for key in keys:
             child = node.child(key)
             if child is None:
                 raise KeyError(key)
             node = child
-        if isinstance(node.children, list):
-            return [_as_typed(item) for item in node.children]
-        return _as_typed(node)
+        return node
 
 
 def load_yaml(path: Path) -> Document:

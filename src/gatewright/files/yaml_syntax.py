@@ -8,7 +8,6 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.reader import ReaderError
 
 from gatewright.core.errors import InputError
-from gatewright.files.text import has_nul
 from gatewright.files.yaml_tree import QUOTE_TEMPLATES, Node, TreeBuilder
 
 # Both parsers break lines at these, as YAML 1.1 did. Unicode's noncharacters stand in for them meanwhile.
@@ -48,8 +47,6 @@ def _restored(text: str) -> str:
 
 def _control_character(text: str, name: str, position: int) -> InputError:
     line, code = text.count("\n", 0, position) + 1, ord(text[position])
-    if code == 0:
-        return has_nul(f"{name}:{line}")
     problem = f"YAML does not allow the control character U+{code:04X}"
     return InputError(f"{name}:{line}", problem, f'Remove it, or write "\\u{code:04X}" in double quotes.')
 

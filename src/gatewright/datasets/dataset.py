@@ -1,0 +1,77 @@
+"""A validated dataset, from a file, a suite or Python."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from gatewright.core.case import Case, Split
+from gatewright.core.digest import digest, digest_of_set
+from gatewright.core.errors import InputError
+from gatewright.datasets.cases import content_id, read_cases
+from gatewright.datasets.columns import Columns, case_layout
+from gatewright.datasets.spool import Spool
+from gatewright.files.records import Records, python_records, read_records, yaml_records
+from gatewright.files.text import shown
+from gatewright.files.values import quoted
+from gatewright.files.yaml import Document, Keys
+
+_USUAL_COLUMNS = Columns()
+
+
+class Dataset(Spool[Case]):
+    """Cases in file order. `digest` ignores that order, the order of keys, and the file's format."""
+
+    def __init__(self, records: Records, columns: Columns = _USUAL_COLUMNS) -> None:
+        super().__init__(Case, records.where)
+        self.ids: list[str] = []
+        self.splits: list[Split | None] = []
+        seen: set[str] = set()
+        digests = []
+        for line, case in read_cases(records, columns):
+            if case.id in seen:
+                raise self._duplicate(case, records.where(line))
+            seen.add(case.id)
+            self.ids.append(case.id)
+            self.splits.append(case.split)
+            self._append(case, line)
+            digests.append(digest(case))
+        if not digests:
+            raise InputError(records.name, "the dataset has no cases", "Add at least one case with an input.")
+        self._flush()
+        self.digest = digest_of_set(digests)
+
+    def __iter__(self) -> Iterator[Case]:
+        return map(self.__getitem__, range(len(self)))
+
+    def _duplicate(self, case: Case, where: str) -> InputError:
+        first = self.where(self.ids.index(case.id))
+        if case.id == content_id(case):
+            return InputError(where, f"this case is the same as the one at {first}", "Remove one of them.")
+        return InputError(
+            where, f"the id {quoted(case.id)} is also used at {first}", "Give each case its own id."
+        )
+
+
+def load_dataset(path: Path, columns: Columns = _USUAL_COLUMNS) -> Dataset:
+    return Dataset(read_records(path, case_layout(columns, shown(path))), columns)
+
+
+def inline_dataset(document: Document, keys: Keys) -> Dataset:
+    """The list of cases at `keys` in a suite."""
+    return Dataset(yaml_records(document, keys, case_layout(_USUAL_COLUMNS, document.name)))
+
+
+def dataset_from(cases: Iterable[Case | Mapping[str, Any] | str]) -> Dataset:
+    """Cases from Python. Plain text is a case with that input."""
+    if isinstance(cases, str | bytes | PathLike | Mapping) or not isinstance(cases, Iterable):
+        raise InputError("dataset", f"this is a {type(cases).__name__}, not a list of cases", "Pass a list.")
+    if hasattr(cases, "columns"):  # Iterating over a data frame gives the names of its columns.
+        raise InputError("dataset", "this is a data frame, not a list of cases", "Pass its rows, as dicts.")
+    items = (_as_mapping(case) if isinstance(case, Case) else case for case in cases)
+    return Dataset(python_records("dataset", items, case_layout(_USUAL_COLUMNS, "dataset")))
+
+
+def _as_mapping(case: Case) -> dict[str, Any]:
+    return {field.name: getattr(case, field.name) for field in fields(Case)}

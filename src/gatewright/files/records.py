@@ -1,0 +1,133 @@
+"""Rows with their lines, the same from every format."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gatewright.core.errors import InputError
+from gatewright.core.text import as_text, shortened
+from gatewright.files.json_data import json_data
+from gatewright.files.json_files import json_lines_records, json_records
+from gatewright.files.layout import Layout, Row
+from gatewright.files.table import read_table
+from gatewright.files.text import shown
+from gatewright.files.yaml import Document, Keys, load_yaml
+
+_JSON_READERS = {".jsonl": json_lines_records, ".ndjson": json_lines_records, ".json": json_records}
+_MAX_REMEMBERED_SHAPES = 1000
+
+Where = Callable[[int], str]
+
+
+@dataclass(frozen=True)
+class Records:
+    """`rows` streams once. Only a table has a `delimiter`; all its values are text."""
+
+    name: str
+    rows: Iterator[Row]
+    where: Where
+    delimiter: str | None = None
+
+    @property
+    def is_table(self) -> bool:
+        return self.delimiter is not None
+
+
+def read_records(path: Path, layout: Layout) -> Records:
+    name, suffix = shown(path), path.suffix.lower()
+    where = _lines_of(name)
+    if suffix in (".csv", ".tsv"):
+        delimiter, rows = read_table(path, layout)
+        return Records(name, rows, where, delimiter)
+    if suffix in _JSON_READERS:
+        records = _JSON_READERS[suffix](path, nan_is_null=layout.nan_is_null)
+        return Records(name, _rows(records, layout, where), where)
+    if suffix in (".yaml", ".yml"):
+        return yaml_records(load_yaml(path), (), layout)
+    problem = (
+        "this is a folder, not a file" if path.is_dir() else f"the file type {suffix!r} is not supported"
+    )
+    raise InputError(name, problem, "Use a .jsonl, .ndjson, .json, .csv, .tsv, .yaml or .yml file.")
+
+
+def yaml_records(document: Document, keys: Keys, layout: Layout) -> Records:
+    """The list at `keys`."""
+    items = document.at(keys)
+    if not isinstance(items, list | None):
+        raise InputError(document.where(keys), "this must be a list", "Start each item with `- `.")
+    records = (
+        (document.line([*keys, index]), _as_typed(document, [*keys, index], item, layout))
+        for index, item in enumerate(items or ())
+    )
+    where = _lines_of(document.name)
+    return Records(document.where(keys) if keys else document.name, _rows(records, layout, where), where)
+
+
+def python_records(name: str, items: Iterable[Any], layout: Layout) -> Records:
+    """Objects from a caller, where an index stands for the line."""
+
+    def where(index: int) -> str:
+        return f"{name}[{index}]"
+
+    records = ((index, json_data(item, where(index))) for index, item in enumerate(items))
+    return Records(name, _rows(records, layout, where), where)
+
+
+def _lines_of(name: str) -> Where:
+    return lambda line: f"{name}:{line}"
+
+
+def _rows(records: Iterable[tuple[int, Any]], layout: Layout, where: Where) -> Iterator[Row]:
+    """Names are matched once for each shape of record, as most files have only one."""
+    shapes: dict[tuple[str, ...], tuple[list[str | None], list[str]]] = {}
+    in_every_record = [field for field in layout.required if field not in layout.sparse]
+    unseen = set(layout.required)
+    line, names = None, tuple[str, ...]()
+    for line, record in records:
+        if type(record) is not dict:
+            record = _bare(record, layout, where(line))
+        names = tuple(record)
+        if names not in shapes:
+            if len(shapes) >= _MAX_REMEMBERED_SHAPES:
+                shapes.clear()
+            found, plan = layout.found_in(names), layout.plan(names, where(line))
+            if not found.issuperset(in_every_record):
+                raise layout.absent(in_every_record, names, where(line))
+            unseen -= found
+            shapes[names] = (
+                [None if at is None else names[at] for at in plan.fields],
+                [names[at] for at in plan.others],
+            )
+        keys, others = shapes[names]
+        yield line, [*map(record.get, keys)], {key: record[key] for key in others} if others else None
+    if unseen and line is not None:
+        raise layout.absent(sorted(unseen), names, where(line))
+
+
+def _bare(value: Any, layout: Layout, where: str) -> dict[str, Any]:
+    if layout.bare and isinstance(value, str):
+        return {layout.bare: value}
+    problem = f"a record must be a mapping, not {shortened(as_text(value), 60) or 'empty text'}"
+    raise InputError(where, problem, layout.remedy)
+
+
+def _as_typed(document: Document, keys: Keys, item: Any, layout: Layout) -> Any:
+    if not isinstance(item, dict):
+        return item if item is None or isinstance(item, list) else as_text(document.typed(keys))
+    record = dict(item)
+    for name, value in item.items():
+        field = layout.field_named(name) or ""
+        if field in layout.typed_lists or (field in layout.typed and not isinstance(value, list)):
+            record[name] = document.typed([*keys, name])
+        elif field in layout.typed_items and isinstance(value, list):
+            path, wanted = [*keys, name], layout.typed_items[field]
+            record[name] = [_with_typed(document, [*path, at], wanted) for at in range(len(value))]
+    return record
+
+
+def _with_typed(document: Document, keys: Keys, wanted: Collection[str]) -> Any:
+    item = document.at(keys)
+    if not isinstance(item, dict):
+        return item
+    return item | {key: document.typed([*keys, key]) for key in item if key in wanted}

@@ -1,0 +1,179 @@
+"""The data of the page's case browser: a compact row per case, within limits, in flat memory."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+from tempfile import TemporaryFile
+from typing import Any, Literal
+
+import msgspec
+
+from gatewright.core.case import Case
+from gatewright.core.result import Result
+from gatewright.core.text import json_line
+from gatewright.core.trial import BASELINE, CANDIDATE, Trial
+from gatewright.reports.escaping import HIDDEN
+
+MAX_CASES = 20_000
+MAX_BYTES = 40_000_000
+MAX_TEXT = 10_000
+
+# Without a baseline, a scored case is "passed" or "failed".
+Change = Literal["worse", "better", "same", "missing", "passed", "failed"]
+# In a run too large for the page, earlier groups keep their place. No failed case is past the second.
+_GROUPS: dict[Change, int] = {"worse": 0, "failed": 1, "missing": 2, "better": 3, "same": 4, "passed": 4}
+
+
+def standing(trials: list[Trial], compared: bool) -> tuple[Change, bool]:
+    """How a case's mean quality moved, and whether any of the candidate's trials was not accepted."""
+    before = after = 0.0
+    before_count = after_count = 0
+    failed = unscored = False
+    for trial in trials:
+        quality = trial.quality
+        if trial.arm == CANDIDATE:
+            if trial.accepted is False:
+                failed = True
+            elif trial.accepted is None:
+                unscored = True
+            if quality is not None:
+                after += quality
+                after_count += 1
+        elif quality is not None and trial.arm == BASELINE:
+            before += quality
+            before_count += 1
+    if not compared:
+        return "failed" if failed else "missing" if unscored or not after_count else "passed", failed
+    if not (before_count and after_count):
+        return "missing", failed
+    difference = after / after_count - before / before_count
+    return "worse" if difference < -0.0005 else "better" if difference > 0.0005 else "same", failed
+
+
+class CaseRows:
+    """Rows wait in a temporary file per group, since the last case of a run may be the one that matters."""
+
+    def __init__(self, result: Result) -> None:
+        self._arms = {name: index for index, name in enumerate(result.arms)}
+        self._compared = result.comparison is not None
+        groups = max(_GROUPS.values()) + 1
+        self._files = [TemporaryFile() for _ in range(groups)]  # noqa: SIM115
+        self._cases, self._bytes = [0] * groups, [0] * groups
+        self._open_groups = groups
+        self.totals: dict[Change, int] = dict.fromkeys(_GROUPS, 0)
+
+    def add(self, case: Case, trials: list[Trial], change: Change, failed: bool) -> None:
+        self.totals[change] += 1
+        group = _GROUPS[change]
+        if failed and change != "failed":
+            self.totals["failed"] += 1
+            group = min(group, 1)
+        if group >= self._open_groups:
+            return
+        row = json_line(self._row(case, trials, change, failed)).replace(b"<", b"\\u003c")
+        self._bytes[group] += self._files[group].write(b"," + row + b"\n")
+        self._cases[group] += 1
+        self._close_full_groups()
+
+    @property
+    def any(self) -> bool:
+        return any(self.totals.values())
+
+    def json_chunks(self) -> Iterator[str]:
+        """A JSON array with no `<` in it: a header, then the rows that fit, by group."""
+        header = {
+            "arms": list(self._arms),
+            "compared": self._compared,
+            "totals": self.totals,
+            "hidden": HIDDEN,
+            "limits": {"cases": MAX_CASES, "bytes": MAX_BYTES},
+        }
+        yield "[" + json.dumps(header).replace("<", "\\u003c")
+        rows = islice(self._rows_that_fit(), MAX_CASES)
+        while batch := b"".join(islice(rows, 64)):
+            yield batch.decode()
+        yield "]"
+
+    def close(self) -> None:
+        for file in self._files:
+            file.close()
+
+    def _close_full_groups(self) -> None:
+        """Spare the work on a row that could only stand after the page is full."""
+        while (
+            sum(self._cases[: self._open_groups]) >= MAX_CASES
+            or sum(self._bytes[: self._open_groups]) >= MAX_BYTES
+        ):
+            self._open_groups -= 1
+
+    def _rows_that_fit(self) -> Iterator[bytes]:
+        room = MAX_BYTES
+        for file in self._files:
+            file.seek(0)
+            for row in file:
+                yield row
+                room -= len(row)
+                if room <= 0:
+                    return
+
+    def _row(self, case: Case, trials: list[Trial], change: Change, failed: bool) -> tuple[Any, ...]:
+        """`readCase` and `readTrial` in static/detail.js name these positions."""
+        return (
+            _text(case.id),
+            change,
+            failed,
+            _text(case.input),
+            _text(case.expected),
+            case.metadata and {key: _text(value) for key, value in case.metadata.items()},
+            [
+                (
+                    self._arms.get(trial.arm),
+                    trial.repeat,
+                    trial.quality,
+                    trial.accepted,
+                    _text(trial.output),
+                    trial.scores,
+                    trial.passed,
+                    trial.latency_ms,
+                    trial.cost_usd,
+                    _details(trial),
+                )
+                for trial in trials
+            ],
+        )
+
+
+def _details(trial: Trial) -> dict[str, Any]:
+    """What most trials lack."""
+    details: dict[str, Any] = {}
+    if trial.error:
+        details["error"] = _text(f"{trial.error_category or trial.status}: {trial.error}")
+    if trial.notes:
+        details["notes"] = {name: _text(note) for name, note in trial.notes.items()}
+    if trial.tools or trial.tool_calls:
+        calls = [f"{call.name}({json_line(call.arguments).decode()})" for call in trial.tool_calls]
+        details["tools"] = _text("\n".join(calls or trial.tools))
+    if trial.context:
+        details["context"] = _text(trial.context)
+    if trial.reasoning:
+        details["reasoning"] = _text(trial.reasoning)
+    if trial.served_model:
+        details["model"] = _text(trial.served_model)
+    if trial.redacted:
+        details["redacted"] = True
+    if len(trial.attempts) > 1:
+        details["attempts"] = [
+            (attempt.model or attempt.provider, attempt.latency_ms, _text(attempt.error))
+            for attempt in trial.attempts
+        ]
+    return details
+
+
+def _text(value: Any) -> str | None:
+    if value is None:
+        return None
+    text = value if isinstance(value, str) else msgspec.json.format(json_line(value), indent=2).decode()
+    if len(text) <= MAX_TEXT:
+        return text
+    notice = f"cut at {MAX_TEXT:,} of {len(text):,} characters: see trials.jsonl or the dataset"
+    return f"{text[:MAX_TEXT]}\n[{notice}]"

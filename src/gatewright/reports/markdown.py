@@ -1,0 +1,77 @@
+"""`report.md`, sized and escaped to be a pull request comment."""
+
+from collections.abc import Iterable, Iterator
+
+from gatewright.core.text import shortened
+from gatewright.reports.escaping import markdown_block, markdown_cell, markdown_line
+from gatewright.reports.highlights import Example
+from gatewright.reports.outline import Outline
+from gatewright.reports.tables import Table, slices_table
+
+# GitHub refuses a comment of more than 65,536 characters.
+MAX_BYTES = 48_000
+MAX_ROWS = 15
+MAX_CELL = 200
+QUOTED_CASES = 3
+MAX_QUOTE = 1000
+
+_MARKS = {"good": "✅ ", "bad": "❌ ", "warn": "⚠️ ", "plain": ""}
+
+
+def markdown_report(outline: Outline) -> str:
+    """A block that does not fit is left out whole, so that no table or fence is left open."""
+    kept, room, complete = [], MAX_BYTES, True
+    for block in filter(None, _blocks(outline)):
+        size = len(block.encode()) + 2
+        if size <= room:
+            kept.append(block)
+            room -= size
+        else:
+            complete = False
+    if not complete:
+        kept.append("Parts were left out for size: `report.html` has them.")
+    return "\n\n".join(kept) + "\n"
+
+
+def _blocks(outline: Outline) -> Iterator[str]:
+    result = outline.result
+    yield f"## {result.outcome}: {markdown_line(shortened(result.name, MAX_CELL))}"
+    yield _sentence(outline.why)
+    yield _list(outline.other_reasons)
+    yield outline.evidence
+    yield from map(_table, (outline.gates, outline.figures, outline.routes, outline.cases.first(10)))
+    yield from map(_quoted, outline.highlights.examples[:QUOTED_CASES])
+    yield from map(_table, (outline.failures, outline.missing, outline.checks, slices_table(outline.slices)))
+    yield f"### Notes\n\n{_list(outline.notes)}" if outline.notes else ""
+    facts = " · ".join(f"{name}: {shortened(text, MAX_CELL)}" for name, text in outline.provenance.items())
+    yield f"<sub>{markdown_line(facts)}</sub>"
+
+
+def _sentence(text: str) -> str:
+    return "\n".join(filter(None, map(markdown_line, text.split("\n"))))
+
+
+def _list(sentences: list[str]) -> str:
+    return "\n".join(f"- {_sentence(sentence)}" for sentence in sentences)
+
+
+def _table(table: Table) -> str:
+    if not table.rows:
+        return ""
+    table = table.first(MAX_ROWS)
+    lines = [f"### {table.title}", "", f"| {_cells(table.header)} |", "|---" * len(table.header) + "|"]
+    lines += [f"| {_MARKS[row.tone]}{_cells(row.cells)} |" for row in table.rows]
+    return "\n".join([*lines, "", table.rest]).rstrip()
+
+
+def _cells(cells: Iterable[str]) -> str:
+    return " | ".join(markdown_cell(shortened(cell, MAX_CELL)) for cell in cells)
+
+
+def _quoted(example: Example) -> str:
+    quotes = [
+        f"{name}:\n{markdown_block(shortened(text, MAX_QUOTE))}" for name, text in example.texts.items()
+    ]
+    if not quotes:
+        return ""
+    return "\n\n".join([f"#### Case {markdown_line(shortened(example.case.id, MAX_CELL))}", *quotes])

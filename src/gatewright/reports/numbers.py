@@ -1,0 +1,62 @@
+"""How reports write numbers. A value that is not known never looks like 0."""
+
+from collections.abc import Callable
+from math import floor, log10
+
+UNKNOWN = "unknown"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def share(part: int, whole: int) -> str:
+    return f"{part:,} of {whole:,}"
+
+
+def percent(rate: float | None, *, against: float | None = None) -> str:
+    """Rounding never turns a rate into 0%, 100% or the threshold that it is held `against`."""
+    if rate is None:
+        return UNKNOWN
+    return _apart(rate, (0, 1, against), lambda value, digits: f"{value * 100:.{digits}f}") + "%"
+
+
+def points(difference: float | None, *, against: float | None = None) -> str:
+    """A signed difference of rates, in hundredths."""
+    if difference is None:
+        return UNKNOWN
+    if not difference:
+        return "0.0"
+    return _apart(difference, (against,), lambda value, digits: f"{value * 100:+.{digits}f}")
+
+
+def setting(rate: float, *, signed: bool = False) -> str:
+    """A threshold or a margin in hundredths, with no more digits than it was given."""
+    return f"{rate * 100:{'+' if signed and rate else ''}g}"
+
+
+def score(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:.3g}"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return UNKNOWN
+    digits = min(2 - floor(log10(amount)), 9) if 0 < amount < 0.1 else 2
+    return f"${amount:,.{digits}f}"
+
+
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return UNKNOWN
+    if milliseconds >= 1000:
+        return f"{milliseconds / 1000:,.2f} s"
+    return f"{milliseconds:.{0 if milliseconds >= 10 else 1 if milliseconds >= 1 else 2}f} ms"
+
+
+def _apart(value: float, landmarks: tuple[float | None, ...], write: Callable[[float, int], str]) -> str:
+    others = [mark for mark in landmarks if mark is not None and abs(mark - value) > 1e-9]
+    digits = 1
+    while any(write(mark, digits) == write(value, digits) for mark in others):
+        digits += 1
+    return write(value, digits)

@@ -1,0 +1,96 @@
+"""What every view of a run says. The views only choose how much of it, and lay it out."""
+
+from gatewright.core.result import Comparison, ExitCode, Result, Slice, Verdict
+from gatewright.core.text import shortened
+from gatewright.reports import tables
+from gatewright.reports.highlights import Highlights
+from gatewright.reports.measures import measures_table
+from gatewright.reports.numbers import count, dollars, duration, points, setting, share
+from gatewright.reports.tables import Table, Tone
+
+MAX_SENTENCE = 2000
+
+_NOTHING = Table("", (), (), 0)
+
+
+class Outline:
+    """All of it is plain text that may come from users: each view escapes it."""
+
+    def __init__(self, result: Result, highlights: Highlights | None = None) -> None:
+        self.result = result
+        self.highlights = highlights or Highlights(result)
+        self.tone = _tone(result)
+        reasons = [shortened(reason, MAX_SENTENCE) for reason in result.reasons]
+        self.why, self.other_reasons = "".join(reasons[:1]), reasons[1:]
+        self.notes = [shortened(note, MAX_SENTENCE) for note in result.notes]
+        self.gates = tables.gates_table(result.gates)
+        self.figures = measures_table(result.arms)
+        self.checks = tables.checks_table(result.arms)
+        self.routes = tables.routes_table(result.comparison) if result.comparison else _NOTHING
+        self.failures = tables.problems_table("Failures", result.failures)
+        self.missing = tables.problems_table("Missing evidence", result.missing_evidence)
+
+    @property
+    def change(self) -> str:
+        """The paired difference with its interval, if there is one."""
+        quality = self.result.comparison and self.result.comparison.quality
+        if not quality:
+            return ""
+        return f"Quality {points(quality.delta)} points ({self.interval})"
+
+    @property
+    def interval(self) -> str:
+        quality = self.result.comparison and self.result.comparison.quality
+        if not quality:
+            return ""
+        return f"{setting(round(1 - 2 * quality.level, 4))}% interval {tables.bounds(quality)}"
+
+    @property
+    def pairing(self) -> str:
+        return _pairing(self.result.comparison) if self.result.comparison else ""
+
+    @property
+    def evidence(self) -> str:
+        """One sentence with the change and the cases behind it."""
+        return self.pairing and f"{self.change or 'No interval'}, with {self.pairing}."
+
+    @property
+    def cases(self) -> Table:
+        """The cases to look at first."""
+        comparison = self.result.comparison
+        return tables.worse_table(comparison) if comparison else tables.not_accepted_table(self.highlights)
+
+    @property
+    def slices(self) -> list[Slice]:
+        """Flagged ones first."""
+        slices = self.result.comparison.slices if self.result.comparison else []
+        return sorted(slices, key=lambda part: not part.flagged)
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        result, dataset = self.result, self.result.dataset
+        facts = {
+            "Run": result.run_id,
+            "Status": f"{result.status}, exit code {result.exit_code:d}",
+            "Started": result.started_at,
+            "Took": duration(result.duration_s * 1000),
+            "Lane": result.lane,
+            "Dataset": dataset.digest and f"{count(dataset.cases, 'case')}, digest {dataset.digest[:12]}",
+            "Spent": None if result.spent_usd is None else dollars(result.spent_usd),
+            "Commit": result.git_sha and result.git_sha[:12],
+            "Rerun of": result.rerun_of,
+        }
+        return {name: text for name, text in facts.items() if text}
+
+
+def _tone(result: Result) -> Tone:
+    if result.exit_code in (ExitCode.REJECTED, ExitCode.INVALID):
+        return "bad"
+    return "good" if result.exit_code == ExitCode.OK and result.verdict != Verdict.HOLD else "warn"
+
+
+def _pairing(comparison: Comparison) -> str:
+    return (
+        f"{share(comparison.paired_cases, comparison.planned_cases)} cases paired: "
+        f"{comparison.wins:,} better, {comparison.losses:,} worse, {comparison.ties:,} the same"
+    )

@@ -1,0 +1,141 @@
+// Draws one case. Text reaches the page only as text nodes, through `element`.
+
+const [run, ...rows] = JSON.parse(document.getElementById("case-data").textContent);
+const HIDDEN = new RegExp(run.hidden, "g");
+
+function visible(text) {
+  return text.replaceAll("\r\n", "\n").replace(HIDDEN, (character) => {
+    const code = character.charCodeAt(0).toString(16);
+    return character === "\r" ? "\\r" : code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, "0")}`;
+  });
+}
+
+/** `element("p.quiet", ...children)`. Children that are null, false or empty are left out. */
+function element(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElement(tag);
+  if (classes.length) node.classList.add(...classes);
+  for (const child of children.flat()) {
+    if (child) node.append(typeof child === "string" ? visible(child) : child);
+  }
+  return node;
+}
+
+const number = (value, options) => value.toLocaleString("en-US", options);
+const score = (value) => (value === null ? "missing" : number(value, { maximumSignificantDigits: 3 }));
+const milliseconds = (value) => value !== null && `${number(value, { maximumFractionDigits: value < 10 ? 2 : 0 })} ms`;
+const dollars = (value) => value !== null && `$${number(value, { maximumSignificantDigits: 3 })}`;
+const toneOf = (passed) => (passed === null ? "warn" : passed ? "good" : "bad");
+const dotted = (...parts) => parts.filter(Boolean).join(" · ");
+
+function readTrial([arm, repeat, quality, accepted, output, scores, passed, latency, cost, details]) {
+  return { arm: run.arms[arm], repeat, quality, accepted, output, scores, passed, latency, cost, ...details };
+}
+
+function readCase([id, change, failed, input, expected, metadata, trials]) {
+  return { id, change, failed, input, expected, metadata, trials: trials.map(readTrial) };
+}
+
+function meanQuality(trials, arm) {
+  const known = trials.filter((trial) => trial.arm === arm && trial.quality !== null);
+  return known.length ? known.reduce((sum, trial) => sum + trial.quality, 0) / known.length : null;
+}
+
+const movement = (trials) => run.arms.map((arm) => score(meanQuality(trials, arm))).join(" → ");
+const drop = (trials) => (meanQuality(trials, "baseline") ?? 1) - (meanQuality(trials, "candidate") ?? 1);
+
+function caseDetail(item) {
+  const tags = Object.entries(item.metadata).map(([key, value]) => element("span.tag", `${key}: ${value}`));
+  return [
+    element("header", element("h3", item.id), element(`span.pill.${item.change}`, item.change), tags),
+    element("div.question", field("Input", item.input), field("Expected", item.expected)),
+    ...repeats(item.trials),
+  ];
+}
+
+function field(title, text) {
+  return text !== null && element("div", element("h4", title), textBlock(text));
+}
+
+function textBlock(text, parts = [text]) {
+  const block = element("pre", text === "" ? element("i.quiet", "empty") : parts);
+  block.dir = "auto";
+  return block;
+}
+
+/** Repeats are drawn when opened. The one that dropped most starts open. */
+function repeats(trials) {
+  const numbers = [...new Set(trials.map((trial) => trial.repeat))].sort((a, b) => a - b);
+  if (numbers.length === 1) return [sideBySide(trials)];
+  const groups = numbers.map((repeat) => trials.filter((trial) => trial.repeat === repeat));
+  const worst = groups.reduce((most, group) => (drop(group) > drop(most) ? group : most));
+  return groups.map((group, at) => {
+    const details = element("details.repeat", element("summary", `Repeat ${numbers[at] + 1}: ${movement(group)}`));
+    details.addEventListener("toggle", () => details.append(sideBySide(group)), { once: true });
+    details.open = group === worst;
+    return details;
+  });
+}
+
+function sideBySide(trials) {
+  const ofArm = (arm) => trials.find((trial) => trial.arm === arm);
+  const answer = (arm) => (typeof ofArm(arm)?.output === "string" ? visible(ofArm(arm).output) : null);
+  const diff = (arm) => answer("baseline") && answer(arm) && differences(answer("baseline"), answer(arm));
+  const diffs = new Map(run.arms.filter((arm) => arm !== "baseline").map((arm) => [arm, diff(arm)]));
+  const columns = run.arms.map((arm) => {
+    const [tag, ranges] = arm === "baseline" ? ["del", diffs.get("candidate")?.ranges?.[0]] : ["ins", diffs.get(arm)?.ranges?.[1]];
+    const text = answer(arm);
+    return trialColumn(arm, ofArm(arm), text !== null && textBlock(text, marked(text, ranges ?? [], tag)));
+  });
+  const rough = [...diffs.values()].some((found) => found?.exact === false);
+  return element(
+    "div",
+    element("div.arms", columns),
+    rough && element("p.quiet", "Too long to compare word by word: all between the first and last difference is marked."),
+  );
+}
+
+function marked(text, ranges, tag) {
+  let at = 0;
+  const parts = ranges.flatMap(([start, end]) => [text.slice(at, start), element(tag, text.slice(start, (at = end)))]);
+  return [...parts, text.slice(at)];
+}
+
+function trialColumn(arm, trial, answer) {
+  const column = `section.${arm === "baseline" ? "before" : "after"}`;
+  if (!trial) return element(column, element("header", element("b", arm)), element("p.quiet", "No trial."));
+  const state = trial.accepted === null ? "not scored" : trial.accepted ? "accepted" : "not accepted";
+  const facts = dotted(trial.model, milliseconds(trial.latency), dollars(trial.cost));
+  return element(
+    column,
+    element("header", element("b", arm), element(`span.pill.${toneOf(trial.accepted)}`, state), element("span.quiet", facts)),
+    element(
+      "div.answer",
+      answer,
+      trial.error && element("pre.error", trial.error),
+      trial.redacted && element("p.quiet", "Redacted here; the checks saw the real answer."),
+    ),
+    element(
+      "div",
+      element("ul.scores", Object.keys(trial.scores).map((name) => checkLine(name, trial))),
+      folded("Tools", trial.tools),
+      folded("Context", trial.context),
+      folded("Reasoning", trial.reasoning),
+      trial.attempts && folded(`${trial.attempts.length} attempts`, trial.attempts.map(attemptLine).join("\n")),
+    ),
+  );
+}
+
+function checkLine(name, { scores, passed, notes = {} }) {
+  const mark = passed[name] === null ? "?" : passed[name] ? "✓" : "✗";
+  return element(
+    `li.${toneOf(passed[name])}`,
+    element("b", mark),
+    element("span", name),
+    element("span", score(scores[name])),
+    Object.hasOwn(notes, name) && element("p.quiet", notes[name]),
+  );
+}
+
+const attemptLine = ([model, latency, error], at) => `${at + 1}. ${dotted(model, milliseconds(latency), error ?? "answered")}`;
+const folded = (title, text) => text && element("details", element("summary", title), textBlock(text));

@@ -2,14 +2,13 @@
 
 import weakref
 from array import array
-from contextlib import suppress
 from tempfile import SpooledTemporaryFile, gettempdir
 from threading import Lock
-from typing import Any, Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 import msgspec
 
-from gatewright.core.errors import StoreError
+from gatewright.core.errors import EvidenceError
 from gatewright.files.limits import MAX_ROW_BYTES, MB, too_long
 from gatewright.files.records import Where
 
@@ -22,8 +21,9 @@ class Spool(Generic[T]):
     """Is written once, then read by position from any thread. Each read gives a fresh object."""
 
     def __init__(self, kind: type[T], where: Where) -> None:
-        self._file = SpooledTemporaryFile(max_size=MB)  # noqa: SIM115
-        self._close = weakref.finalize(self, _discard, self._file)
+        # Reads jump about, so a buffer would only fetch bytes that nobody wants.
+        self._file = SpooledTemporaryFile(max_size=MB, buffering=0)  # noqa: SIM115
+        self._close = weakref.finalize(self, self._file.close)
         self._decode = msgspec.json.Decoder(kind).decode
         self._where = where
         self._offsets, self._lines = array("Q", [0]), array("Q")
@@ -66,14 +66,8 @@ class Spool(Generic[T]):
 
     def _flush(self) -> None:
         try:
-            self._file.write(self._pending)
-            self._file.flush()
+            while self._pending:
+                del self._pending[: self._file.write(self._pending)]
         except OSError as error:
             problem = f"a temporary file cannot be written: {error.strerror}"
-            raise StoreError(gettempdir(), problem, "Free some space, or set TMPDIR.") from None
-        self._pending.clear()
-
-
-def _discard(file: Any) -> None:
-    with suppress(OSError):  # Closing flushes, which fails again on a full disk.
-        file.close()
+            raise EvidenceError(gettempdir(), problem, "Free some space, or set TMPDIR.") from None

@@ -119,6 +119,12 @@ def _rows(lines: Iterable[str], header: _Header, layout: Layout, name: str) -> I
 
 def _fitted(cells: list[str], width: int, saved_width: int, where: str) -> list[str]:
     """Empty cells past the header's own still count: they may be what a stray delimiter pushed out."""
+    if len(cells) == 1 < width:
+        raise InputError(
+            where,
+            f"this row has 1 cell, but the header has {width}",
+            "Remove notes among the rows, and put double quotes around a cell that has line breaks.",
+        )
     if len(cells) > saved_width or "".join(cells[width:]).strip():
         raise InputError(
             where,

@@ -63,7 +63,8 @@ def _opened(path: Path, limit: int) -> Iterator[TextIO]:
 
 def _without_nul(text: str, path: Path) -> str:
     if "\0" in text:
-        raise InputError(shown(path), "the file is not UTF-8 text (it has NUL bytes)", _SAVE_AS_UTF8)
+        problem = "the file has NUL bytes, so it is UTF-16 or binary rather than UTF-8 text"
+        raise InputError(shown(path), problem, _SAVE_AS_UTF8)
     return text
 
 

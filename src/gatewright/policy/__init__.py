@@ -1,0 +1,9 @@
+"""From evidence to a decision: gates, the verdict and the exit code. No I/O."""
+
+from gatewright.policy.decision import decide
+from gatewright.policy.evidence import Evidence
+from gatewright.policy.ledger import ArmPlan
+from gatewright.policy.metrics import GATE_METRICS
+from gatewright.policy.rules import Limit, Policy, Rules
+
+__all__ = ["GATE_METRICS", "ArmPlan", "Evidence", "Limit", "Policy", "Rules", "decide"]

@@ -1,0 +1,136 @@
+"""What a gate can be set on, and how far missing values could move it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import fsum, inf
+from typing import Literal
+
+from gatewright.core.result import Arm
+from gatewright.policy.ledger import Column, Ledger, known
+from gatewright.policy.summary import known_costs
+from gatewright.stats.descriptive import mean, percentile
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`value` is over the `known` of `total` trials. Whatever the rest hold, it lies from `low` to `high`."""
+
+    known: int
+    total: int
+    value: float | None = None
+    low: float = 0.0
+    high: float = inf
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The arm that is read."""
+
+    ledger: Ledger
+    arm: Arm
+    structure_checks: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A rate lies in [0, 1]. `bound` is the side on which the metric is naturally limited."""
+
+    is_rate: bool
+    bound: Literal["min", "max"]
+    read: Callable[[Subject], Reading]
+
+
+def rate(hits: int, known: int, total: int) -> Reading:
+    if not known:
+        return Reading(0, total)
+    return Reading(known, total, hits / known, hits / total, (hits + total - known) / total)
+
+
+def share_of_ones(values: Sequence[float]) -> Reading:
+    return rate(values.count(1.0), len(known(values)), len(values))
+
+
+def _quality(subject: Subject) -> Reading:
+    low, high = (mean(subject.ledger.by_case(Column.QUALITY, fill)) or 0.0 for fill in (0.0, 1.0))
+    return Reading(subject.arm.scored, subject.arm.planned, subject.arm.quality, low, high)
+
+
+def _completion(subject: Subject) -> Reading:
+    ledger = subject.ledger
+    return rate(ledger.completed, ledger.completed + ledger.failed, ledger.planned)
+
+
+def _accepted(subject: Subject) -> Reading:
+    return share_of_ones(subject.ledger.column(Column.ACCEPTED))
+
+
+def _telemetry(subject: Subject) -> Reading:
+    return rate(subject.ledger.with_usage, subject.arm.completed, subject.arm.completed)
+
+
+def _attribution(subject: Subject) -> Reading:
+    return rate(subject.ledger.with_model, subject.arm.completed, subject.arm.completed)
+
+
+def _invalid_structure(subject: Subject) -> Reading:
+    counts = {True: 0, False: 0}
+    for (names, valid), count in subject.ledger.structure_by_checks.items():
+        if not subject.structure_checks.isdisjoint(names):
+            counts[valid] += count
+    return rate(counts[False], sum(counts.values()), subject.ledger.planned_with(subject.structure_checks))
+
+
+def _timing(times: Callable[[Ledger], Sequence[float]], percent: int, subject: Subject) -> Reading:
+    """The target's own failures have no time to give. Any other trial without one could have taken any."""
+    ordered = sorted(times(subject.ledger))
+    total = subject.ledger.planned - subject.ledger.failed
+    if not ordered:
+        return Reading(0, total)
+    absent = total - len(ordered)
+    low, high = percentile([0.0] * absent + ordered, percent), percentile(ordered + [inf] * absent, percent)
+    return Reading(len(ordered), total, percentile(ordered, percent), low, high)
+
+
+def _cost_per(units: int, undecided_units: int, ledger: Ledger) -> Reading:
+    costs = known_costs(ledger)
+    if not costs:
+        return Reading(0, ledger.planned)
+    spent, most_units = fsum(costs), units + undecided_units
+    value = spent / units if units else None
+    high = value if value is not None and len(costs) == ledger.planned else inf
+    return Reading(len(costs), ledger.planned, value, spent / most_units if most_units else inf, high)
+
+
+def _cost_per_trial(subject: Subject) -> Reading:
+    # An outage is often free, and must not bring the mean down.
+    priced = len(known(subject.ledger.column(Column.COST)))
+    return _cost_per(priced, subject.ledger.planned - priced, subject.ledger)
+
+
+def _cost_per_accepted(subject: Subject) -> Reading:
+    accepted = _accepted(subject)
+    return _cost_per(subject.arm.accepted, accepted.total - accepted.known, subject.ledger)
+
+
+_TIMES: dict[str, Callable[[Ledger], Sequence[float]]] = {
+    "latency_ms": lambda ledger: known(ledger.column(Column.LATENCY)),
+    "first_byte_ms": lambda ledger: ledger.first_byte_ms,
+    "first_token_ms": lambda ledger: ledger.first_token_ms,
+}
+
+GATE_METRICS: Mapping[str, Metric] = {
+    "completion": Metric(True, "min", _completion),
+    "accepted": Metric(True, "min", _accepted),
+    "quality": Metric(True, "min", _quality),
+    "telemetry": Metric(True, "min", _telemetry),
+    "attribution": Metric(True, "min", _attribution),
+    "invalid_structure": Metric(True, "max", _invalid_structure),
+    **{
+        f"{name}.p{percent}": Metric(False, "max", partial(_timing, times, percent))
+        for name, times in _TIMES.items()
+        for percent in (50, 95, 99)
+    },
+    "cost_usd": Metric(False, "max", _cost_per_trial),
+    "cost_per_accepted_usd": Metric(False, "max", _cost_per_accepted),
+}

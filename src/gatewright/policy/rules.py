@@ -1,0 +1,90 @@
+"""What a suite asks of a release."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import inf, isclose
+from typing import Literal
+
+_SHARES = (
+    "promote_gain",
+    "reject_drop",
+    "tolerated_drop",
+    "cost_saving",
+    "latency_saving",
+    "min_paired_share",
+    "min_baseline_completion",
+    "sound_baseline_completion",
+    "quality_weight",
+    "completion_weight",
+    "cost_weight",
+    "latency_weight",
+)
+_RANGES = dict.fromkeys(_SHARES, (0.0, 1.0)) | {
+    "level": (0.0001, 0.25),
+    "resamples": (1000, 200_000),
+    "min_cases": (1, inf),
+    "latency_floor_ms": (0, inf),
+}
+_MIN_DRAWS_PAST_A_BOUND = 10
+
+
+def at_least(value: float, threshold: float) -> bool:
+    """`>=`, but a sum that misses by a rounding error has not missed."""
+    return value >= threshold or isclose(value, threshold, rel_tol=1e-10, abs_tol=1e-15)
+
+
+@dataclass(frozen=True)
+class Limit:
+    threshold: float
+    bound: Literal["min", "max"] = "min"
+
+    def allows(self, value: float) -> bool:
+        return at_least(value, self.threshold) if self.bound == "min" else at_least(self.threshold, value)
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How a verdict is reached. Margins, savings and shares are fractions: 0.05 is 5 points, or 5%."""
+
+    goal: Literal["better", "no_worse"] = "better"
+    promote_gain: float = 0.05
+    reject_drop: float = 0.02
+    tolerated_drop: float = 0.02
+    cost_saving: float = 0.20
+    latency_saving: float = 0.20
+    latency_floor_ms: float = 100.0
+    min_cases: int = 50
+    level: float = 0.025
+    resamples: int = 10_000
+    min_paired_share: float = 0.95
+    min_baseline_completion: float = 0.5
+    sound_baseline_completion: float = 0.95
+    quality_weight: float = 0.50
+    completion_weight: float = 0.25
+    cost_weight: float = 0.15
+    latency_weight: float = 0.10
+
+    def __post_init__(self) -> None:
+        if self.goal not in ("better", "no_worse"):
+            raise ValueError(f"goal must be 'better' or 'no_worse', not {self.goal!r}")
+        for name, (lowest, highest) in _RANGES.items():
+            if not lowest <= (value := getattr(self, name)) <= highest:
+                allowed = f"at least {lowest:g}" if highest == inf else f"between {lowest:g} and {highest:g}"
+                raise ValueError(f"{name} must be {allowed}, not {value!r}")
+        if not at_least(self.level * self.resamples, _MIN_DRAWS_PAST_A_BOUND):
+            enough = _MIN_DRAWS_PAST_A_BOUND / self.level
+            raise ValueError(f"resamples must be at least {enough:.0f} for a level of {self.level:g}")
+        if not self.quality_weight + self.completion_weight:
+            raise ValueError("quality_weight and completion_weight must not both be 0")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """`gates` overrides the default limits by metric; `check_gates` gives gate checks their pass rates."""
+
+    policy: Policy = Policy()
+    gates: Mapping[str, Limit] = field(default_factory=dict)
+    check_gates: Mapping[str, float] = field(default_factory=dict)
+    structure_checks: frozenset[str] = frozenset()
+    seed: int = 0
+    promotion: bool = False

@@ -1,0 +1,1 @@
+"""Estimates and their uncertainty. No I/O. Only `weights`, `paired` and `ratios` import NumPy."""

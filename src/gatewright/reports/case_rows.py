@@ -8,15 +8,18 @@ from typing import Any, Literal
 
 import msgspec
 
+from gatewright.core.answer import ToolCall
 from gatewright.core.case import Case
 from gatewright.core.result import Result
-from gatewright.core.text import json_line
+from gatewright.core.text import as_text, json_line
 from gatewright.core.trial import BASELINE, CANDIDATE, Trial
 from gatewright.reports.escaping import HIDDEN
 
 MAX_CASES = 20_000
 MAX_BYTES = 40_000_000
 MAX_TEXT = 10_000
+# As in the policy: means that are this close are one score, summed two ways.
+_TIE = 5e-13
 
 # Without a baseline, a scored case is "passed" or "failed".
 Change = Literal["worse", "better", "same", "missing", "passed", "failed"]
@@ -47,7 +50,7 @@ def standing(trials: list[Trial], compared: bool) -> tuple[Change, bool]:
     if not (before_count and after_count):
         return "missing", failed
     difference = after / after_count - before / before_count
-    return "worse" if difference < -0.0005 else "better" if difference > 0.0005 else "same", failed
+    return "worse" if difference < -_TIE else "better" if difference > _TIE else "same", failed
 
 
 class CaseRows:
@@ -90,7 +93,7 @@ class CaseRows:
         }
         yield "[" + json.dumps(header).replace("<", "\\u003c")
         rows = islice(self._rows_that_fit(), MAX_CASES)
-        while batch := b"".join(islice(rows, 64)):
+        while batch := b"".join(islice(rows, 16)):
             yield batch.decode()
         yield "]"
 
@@ -151,8 +154,7 @@ def _details(trial: Trial) -> dict[str, Any]:
     if trial.notes:
         details["notes"] = {name: _text(note) for name, note in trial.notes.items()}
     if trial.tools or trial.tool_calls:
-        calls = [f"{call.name}({json_line(call.arguments).decode()})" for call in trial.tool_calls]
-        details["tools"] = _text("\n".join(calls or trial.tools))
+        details["tools"] = _text("\n".join(map(_call, trial.tool_calls) if trial.tool_calls else trial.tools))
     if trial.context:
         details["context"] = _text(trial.context)
     if trial.reasoning:
@@ -167,6 +169,10 @@ def _details(trial: Trial) -> dict[str, Any]:
             for attempt in trial.attempts
         ]
     return details
+
+
+def _call(call: ToolCall) -> str:
+    return call.name if call.arguments is None else f"{call.name}({as_text(call.arguments)})"
 
 
 def _text(value: Any) -> str | None:

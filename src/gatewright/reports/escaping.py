@@ -12,7 +12,7 @@ _UNFIT_FOR_A_LINE = re.compile(rf"{HIDDEN}|[\t\n\ud800-\udfff]")
 _WORKFLOW_COMMAND = re.compile(r"^\s*(?=::)|##[a-z]*(?=\[)", re.IGNORECASE)
 # Markup, and what GitHub turns into a link, a mention, a reference, an emoji or a formula.
 _ACTIVE_WORD = re.compile(r"[\\`*_~\[\]<>|@#&]|://|www\.|gh-\d|:[\w+-]+:|\$(?!\d)", re.IGNORECASE)
-_BLOCK_MARKER = re.compile(r"[-+]+|\d+[.)]")
+_BLOCK_MARKER = re.compile(r"[-+=:]+|\d+[.)]")
 
 
 def visible(text: str) -> str:

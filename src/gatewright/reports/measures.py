@@ -9,6 +9,8 @@ from gatewright.reports.tables import Row, Table, table
 
 
 class Reading(NamedTuple):
+    """`text` is empty where the measure does not apply to the arm."""
+
     value: float | None
     text: str
     detail: str = ""
@@ -78,7 +80,7 @@ def _latency(arm: Arm) -> Reading:
 def _utility(arm: Arm) -> Reading:
     utility = arm.utility
     if utility is None:
-        return Reading(None, "not ranked")
+        return Reading(None, "")
     terms = {
         "quality": utility.quality,
         "completion": utility.completion,

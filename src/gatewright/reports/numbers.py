@@ -18,7 +18,7 @@ def percent(rate: float | None, *, against: float | None = None) -> str:
     """Rounding never turns a rate into 0%, 100% or the threshold that it is held `against`."""
     if rate is None:
         return UNKNOWN
-    return _apart(rate, (0, 1, against), lambda value, digits: f"{value * 100:.{digits}f}") + "%"
+    return _apart(rate, (0, 1, against), lambda value, more: f"{value:.{1 + more}%}")
 
 
 def points(difference: float | None, *, against: float | None = None) -> str:
@@ -27,7 +27,7 @@ def points(difference: float | None, *, against: float | None = None) -> str:
         return UNKNOWN
     if not difference:
         return "0.0"
-    return _apart(difference, (against,), lambda value, digits: f"{value * 100:+.{digits}f}")
+    return _apart(difference, (against,), lambda value, more: f"{value * 100:+.{1 + more}f}")
 
 
 def setting(rate: float, *, signed: bool = False) -> str:
@@ -39,24 +39,25 @@ def score(value: float | None) -> str:
     return UNKNOWN if value is None else f"{value:.3g}"
 
 
-def dollars(amount: float | None) -> str:
+def dollars(amount: float | None, *, against: float | None = None) -> str:
     if amount is None:
         return UNKNOWN
     digits = min(2 - floor(log10(amount)), 9) if 0 < amount < 0.1 else 2
-    return f"${amount:,.{digits}f}"
+    return _apart(amount, (against,), lambda value, more: f"${value:,.{digits + more}f}")
 
 
-def duration(milliseconds: float | None) -> str:
+def duration(milliseconds: float | None, *, against: float | None = None) -> str:
     if milliseconds is None:
         return UNKNOWN
-    if milliseconds >= 1000:
-        return f"{milliseconds / 1000:,.2f} s"
-    return f"{milliseconds:.{0 if milliseconds >= 10 else 1 if milliseconds >= 1 else 2}f} ms"
+    scale, unit = (1000, "s") if milliseconds >= 1000 else (1, "ms")
+    digits = 0 if 10 <= milliseconds < 1000 else 2
+    return _apart(milliseconds, (against,), lambda value, more: f"{value / scale:,.{digits + more}f} {unit}")
 
 
 def _apart(value: float, landmarks: tuple[float | None, ...], write: Callable[[float, int], str]) -> str:
+    """Writes `value` with as many more digits as tell it from each landmark."""
     others = [mark for mark in landmarks if mark is not None and abs(mark - value) > 1e-9]
-    digits = 1
-    while any(write(mark, digits) == write(value, digits) for mark in others):
-        digits += 1
-    return write(value, digits)
+    more = 0
+    while any(write(mark, more) == write(value, more) for mark in others):
+        more += 1
+    return write(value, more)

@@ -51,8 +51,12 @@ class Outline:
 
     @property
     def evidence(self) -> str:
-        """One sentence with the change and the cases behind it."""
-        return self.pairing and f"{self.change or 'No interval'}, with {self.pairing}."
+        """The cases behind the change, and the change too where the reasons are about something else."""
+        comparison = self.result.comparison
+        if not comparison:
+            return ""
+        explained = self.result.verdict and comparison.decided_by != "gate"
+        return f"{self.pairing}." if explained or not self.change else f"{self.change}, with {self.pairing}."
 
     @property
     def cases(self) -> Table:
@@ -73,7 +77,7 @@ class Outline:
             "Run": result.run_id,
             "Status": f"{result.status}, exit code {result.exit_code:d}",
             "Started": result.started_at,
-            "Took": duration(result.duration_s * 1000),
+            "Took": duration(result.duration_s * 1000) if result.duration_s else None,
             "Lane": result.lane,
             "Dataset": dataset.digest and f"{count(dataset.cases, 'case')}, digest {dataset.digest[:12]}",
             "Spent": None if result.spent_usd is None else dollars(result.spent_usd),

@@ -67,7 +67,7 @@ def _margin_marks(comparison: Comparison) -> list[tuple[float, Tone, str]]:
         (reject, "bad", f"reject below {setting(reject, signed=True)}"),
         (promote, "good", f"promote above {setting(promote, signed=True)}"),
     ]
-    if any(route.name != "quality" for route in comparison.routes):
+    if no_worse != reject and any(route.name != "quality" for route in comparison.routes):
         marks.append((no_worse, "plain", "no worse"))
     return marks
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeVar
 from gatewright.core.result import Arm, CheckSummary, Comparison, Difference, Gate, Problem, Route, Slice
 from gatewright.core.text import shortened
 from gatewright.reports.highlights import Highlights
-from gatewright.reports.numbers import count, percent, points, score, setting, share
+from gatewright.reports.numbers import count, dollars, duration, percent, points, score, setting, share
 
 Tone = Literal["good", "bad", "warn", "plain"]
 T = TypeVar("T")
@@ -53,12 +53,23 @@ def gates_table(gates: list[Gate]) -> Table:
 def gate_row(gate: Gate) -> Row:
     state, tone = _GATE_STATES[gate.passed]
     trials = count(gate.total, "trial")
-    value = percent(gate.value, against=gate.threshold)
-    value += f" of {trials}" if gate.known == gate.total else f", from {gate.known:,} known of {trials}"
-    needs = f"{'at least' if gate.bound == 'min' else 'at most'} {setting(gate.threshold)}%"
+    counted = trials if gate.known == gate.total else f"{gate.known:,} known of {trials}"
+    needs = f"{'at least' if gate.bound == 'min' else 'at most'} {_gate_figure(gate, gate.threshold)}"
     if gate.baseline_passed is False:
-        needs += f"; the baseline misses it too ({percent(gate.baseline_value, against=gate.threshold)})"
-    return Row((gate.name, state, value, needs), tone)
+        needs += f"; the baseline misses it too ({_gate_figure(gate, gate.baseline_value)})"
+    return Row((gate.name, state, f"{_gate_figure(gate, gate.value)} over {counted}", needs), tone)
+
+
+def _gate_figure(gate: Gate, value: float | None) -> str:
+    """A metric's name carries its unit. A check may have any name, but its gate is a minimum rate."""
+    if gate.bound == "max" or gate.threshold > 1:
+        if gate.name.endswith("_usd"):
+            return dollars(value, against=gate.threshold)
+        if "_ms." in gate.name:
+            return duration(value, against=gate.threshold)
+    return (
+        f"{setting(gate.threshold)}%" if value == gate.threshold else percent(value, against=gate.threshold)
+    )
 
 
 def routes_table(comparison: Comparison) -> Table:
@@ -67,17 +78,17 @@ def routes_table(comparison: Comparison) -> Table:
 
 
 def _route_row(route: Route, comparison: Comparison) -> Row:
-    state = "proven" if route.proven else "not proven"
-    if route.name == comparison.decided_by:
-        state += ", decided"
+    state = "decided" if route.name == comparison.decided_by else "proven" if route.proven else "not proven"
     unit, side = ("%", "at most") if route.name in ("cost", "latency") else (" points", "at least")
     estimate = "unknown" if route.estimate is None else points(route.estimate) + unit
-    bound = "none" if route.bound is None else points(route.bound, against=route.needed) + unit
+    bound = "none"
+    if route.bound is not None:
+        bound = f"{points(route.bound, against=route.needed)}{unit} at {setting(round(1 - route.level, 4))}%"
     cells = (
         route.name.replace("_", " "),
         state,
         estimate,
-        f"{bound} ({1 - route.level:.1%} sure)",
+        bound,
         f"{side} {setting(route.needed, signed=True)}{unit}",
     )
     return Row(cells, "good" if route.proven else "plain")
@@ -102,7 +113,9 @@ def _check_cell(check: CheckSummary | None) -> str:
     if check is None:
         return "not run"
     missing = f", {check.planned - check.scored:,} missing" if check.scored < check.planned else ""
-    return f"{percent(pass_rate(check))} ({share(check.passed, check.scored)}{missing})"
+    rate = pass_rate(check)
+    mean = "" if score(check.mean) == score(rate) else f"; mean score {score(check.mean)}"
+    return f"{percent(rate)} ({share(check.passed, check.scored)}{missing}{mean})"
 
 
 def worse_table(comparison: Comparison) -> Table:

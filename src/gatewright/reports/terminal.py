@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gatewright.core.result import Result
+from gatewright.core.result import ExitCode, Result
 from gatewright.core.text import shortened
 from gatewright.reports.escaping import literal
 from gatewright.reports.highlights import Highlights
@@ -22,11 +22,11 @@ def summary_lines(result: Result, *, colour: bool, highlights: Highlights | None
     for table in (
         outline.gates.first(10),
         outline.figures,
-        outline.routes,
+        outline.routes.first(0 if result.exit_code == ExitCode.REJECTED else 4),
         outline.cases.first(5),
         outline.failures.first(4),
         outline.missing.first(4),
-        slices_table(part for part in outline.slices if part.flagged).first(4),
+        slices_table(part for part in outline.slices if part.flagged).first(3),
     ):
         if table.rows:
             lines += ["", *_table(table, colour)]

@@ -87,12 +87,14 @@ function sideBySide(trials) {
     const text = answer(arm);
     return trialColumn(arm, ofArm(arm), text !== null && textBlock(text, marked(text, ranges ?? [], tag)));
   });
-  const rough = [...diffs.values()].some((found) => found?.exact === false);
-  return element(
-    "div",
-    element("div.arms", columns),
-    rough && element("p.quiet", "Too long to compare word by word: all between the first and last difference is marked."),
-  );
+  const remarks = [...diffs].map(([arm, found]) => found && remark(found, answer("baseline") === answer(arm)));
+  return element("div", element("div.arms", columns), remarks.map((text) => text && element("p.remark.quiet", text)));
+}
+
+function remark({ exact, ranges }, identical) {
+  if (identical) return "The answers are identical.";
+  if (!exact) return "Too long to compare word by word: all between the first and last difference is marked.";
+  return !ranges.flat().length && "The answers differ only in spacing.";
 }
 
 function marked(text, ranges, tag) {

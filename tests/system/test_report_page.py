@@ -1,0 +1,212 @@
+"""report.html in a real browser."""
+
+import pytest
+
+from gatewright.core.case import Case
+from gatewright.reports import case_rows, write_artifacts
+from gatewright.reports.escaping import visible
+from tests.support.chromium import chromium
+from tests.support.records import HOSTILE, alone, invalid_record, pair, record, record_of_text, trial
+
+MIXED = [
+    pair("steady", 1, 1, metadata={"topic": "billing"}),
+    pair("gain", 0, 1, metadata={"topic": "refunds"}),
+    pair("slip", 1, 0.5, metadata={"topic": "billing"}),
+    pair("lost", 1, None),
+    pair("stuck", 0, 0),
+    pair("fall", 1, 0, ("Refunds take 5 days by card.", "Refunds take 30 working days by card.")),
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a run's report. No page may raise, break its own policy, or ask for anything but itself."""
+    page = browser.new_page()
+    url, problems = (tmp_path / "report.html").as_uri(), []
+    page.on("pageerror", problems.append)
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("request", lambda request: request.url == url or problems.append(request.url))
+
+    def open_report(run):
+        write_artifacts(run, tmp_path)
+        page.goto(url)
+        return page
+
+    yield open_report
+    page.close()
+    assert problems == []
+
+
+def listed(page):
+    return page.locator("#list b").all_text_contents()
+
+
+def selected(page):
+    return page.locator("#detail h3").text_content()
+
+
+@pytest.mark.parametrize("baseline", [True, False])
+def test_hostile_text_shows_literally(show, baseline):
+    page = show(record_of_text(HOSTILE, baseline=baseline))
+    for field in (
+        ".why",
+        ".suite",
+        ".notes li",
+        "#detail h3",
+        ".question pre",
+        ".after .answer pre",
+        ".scores p",
+    ):
+        assert page.locator(field).first.text_content() == visible(HOSTILE), field
+    assert page.locator("img, b:text-is('hi'), footer a").count() == 0
+    assert page.locator("script").count() == 2
+
+
+def test_the_policy_stops_any_script_but_the_page_s_own(browser, tmp_path):
+    write_artifacts(record(MIXED), tmp_path)
+    report = tmp_path / "report.html"
+    report.write_bytes(report.read_bytes().replace(b"<main>", b"<main><script>document.title='ran'</script>"))
+    page = browser.new_page()
+    page.goto(report.as_uri())
+    assert page.title() == "HOLD: support-bot"
+    assert selected(page) == "fall"
+    page.close()
+
+
+def test_the_interval_is_drawn_against_the_margins(show):
+    page = show(record([pair(f"c{n}", 0 if n < 3 else 1, 1) for n in range(10)]))
+    box = {
+        name: page.locator(f".chart {name}").bounding_box() for name in (".zone.bad", ".zone.good", ".range")
+    }
+    reject, promote = box[".zone.bad"]["x"] + box[".zone.bad"]["width"], box[".zone.good"]["x"]
+    per_point = (promote - reject) / 7
+    assert 5 + (box[".range"]["x"] - promote) / per_point == pytest.approx(20, abs=0.2)
+    assert box[".range"]["width"] / per_point == pytest.approx(20, abs=0.2)
+
+
+def test_the_worst_case_opens_first_with_its_differences_marked(show):
+    page = show(record(MIXED))
+    assert listed(page) == ["fall", "slip", "lost", "gain", "stuck", "steady"]
+    assert page.locator("del").all_text_contents() == ["5"]
+    assert page.locator("ins").all_text_contents() == ["30 working"]
+
+
+def test_filters_search_and_metadata_combine(show):
+    page = show(record(MIXED))
+    expected = {
+        "worse": ["fall", "slip"],
+        "better": ["gain"],
+        "same": ["stuck", "steady"],
+        "failed": ["fall", "slip", "stuck"],
+        "missing": ["lost"],
+    }
+    for name, ids in expected.items():
+        page.get_by_role("button", name=f"{name} {len(ids)}", exact=True).click()
+        assert listed(page) == ids
+    page.get_by_role("button", name="all 6").click()
+    page.fill("#search", "WORKING days")
+    assert listed(page) == ["fall"]
+    page.select_option("#metadata", label="topic: billing")
+    assert page.locator("#detail").text_content() == "No case matches."
+    page.fill("#search", "")
+    assert listed(page) == ["slip", "steady"]
+
+
+def test_the_keyboard_reaches_everything(show):
+    page = show(record([*MIXED, *(pair(f"more{n}", 1, 1) for n in range(60))]))
+    steps = [
+        ("j", "slip"),
+        ("ArrowDown", "lost"),
+        ("k", "slip"),
+        ("n", "more44"),
+        ("k", "more43"),
+        ("3", "gain"),
+    ]
+    for key, case in steps:
+        page.keyboard.press(key)
+        assert selected(page) == case
+        assert page.locator(":focus-visible b").text_content() == case
+    assert page.evaluate("getComputedStyle(document.activeElement).outlineStyle") == "solid"
+    page.keyboard.type("1/more59")
+    page.keyboard.press("Enter")
+    assert listed(page) == ["more59"]
+    page.keyboard.press("d")
+    assert (
+        page.locator("ins").evaluate("mark => getComputedStyle(mark).backgroundColor") == "rgba(0, 0, 0, 0)"
+    )
+
+
+def test_the_repeat_that_dropped_is_open_and_the_others_open_on_request(show):
+    case, trials = pair("a", 1, 1, ("right", "still right"))
+    trials += [trial("a", "baseline", 1, "right", repeat=1), trial("a", "candidate", 0, "wrong", repeat=1)]
+    page = show(record([(case, trials)]))
+    assert page.locator(".after .answer").text_content() == "wrong"
+    page.get_by_text("Repeat 1: 1 → 1").click()
+    assert page.locator(".repeat").first.locator(".after .answer").text_content() == "still right"
+
+
+def test_long_unlike_answers_get_a_bounded_diff(show):
+    page = show(record([pair("a", 1, 0, ("same " + "a b " * 2000, "same " + "b c " * 2000))]))
+    assert page.get_by_text("Too long to compare word by word").is_visible()
+    assert page.locator("ins").count() == 1
+
+
+def test_a_difference_in_spacing_is_pointed_out(show):
+    page = show(record([pair("a", 1, 0, ("Paris", "Paris\n"))]))
+    assert page.locator(".remark").text_content() == "The answers differ only in spacing."
+
+
+def test_scores_without_text_show_no_empty_fields(show):
+    page = show(
+        record(
+            [
+                (
+                    Case("a"),
+                    [trial("a", "baseline", 1, check="score"), trial("a", "candidate", 0.25, check="score")],
+                )
+            ]
+        )
+    )
+    assert page.locator("#detail pre").count() == 0
+    assert page.locator(".after .scores span").all_text_contents() == ["score", "0.25"]
+
+
+def test_without_a_baseline_failed_cases_lead_with_their_notes(show):
+    page = show(record([alone("fine", 1), alone("wrong", 0, notes={"correct": "expected 18"})]))
+    assert page.locator("#filters button").all_text_contents() == [
+        "all 2",
+        "failed 1",
+        "passed 1",
+        "missing 0",
+    ]
+    assert page.locator(".scores p").text_content() == "expected 18"
+
+
+def test_a_run_past_the_limit_says_so_and_draws_one_page(show):
+    cases = [pair(f"c{n}", 1, 1) for n in range(case_rows.MAX_CASES)]
+    page = show(record([*cases, pair("last", 1, 0)]))
+    assert "20,000 of 20,001 cases" in page.locator("#limit").inner_text()
+    assert selected(page) == "last"
+    assert len(listed(page)) == 50
+
+
+def test_an_invalid_run_shows_its_error(show):
+    page = show(invalid_record())
+    assert page.locator("h1").text_content() == "INVALID"
+    assert "unknown key 'cheks'" in page.locator(".why").text_content()
+
+
+def test_it_follows_dark_mode_and_fits_a_phone(show):
+    page = show(record_of_text("long" * 100))
+    background = "getComputedStyle(document.body).backgroundColor"
+    light = page.evaluate(background)
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(background) != light
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360

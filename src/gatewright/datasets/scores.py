@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from gatewright.core.errors import InputError
 from gatewright.core.text import as_text
 from gatewright.datasets.trial_rows import TRIAL_FIELDS, trial_rows
 from gatewright.files.layout import Layout
@@ -20,7 +19,6 @@ _LAYOUT = Layout(
     nan_is_null=True,
     typed=("id",),
 )
-_SUMMARIES = ("total", "totals", "grand total", "sum", "average", "avg", "mean", "overall")
 _WORDS = {
     **dict.fromkeys(("true", "pass", "passed", "yes"), 1.0),
     **dict.fromkeys(("false", "fail", "failed", "no"), 0.0),
@@ -50,9 +48,6 @@ def load_scores(path: Path) -> dict[str, list[ScoreRow]]:
             cases[case_id] = [row]
         else:
             repeats.setdefault(case_id, {})[repeat] = row
-    if records.is_table and case_id.lower().rstrip(":") in _SUMMARIES:
-        problem = f"the last row, {case_id!r}, looks like a summary and not a case"
-        raise InputError(records.where(line), problem, "Remove it or, if it is a case, move it up.")
     return cases or {case_id: [rows[key] for key in sorted(rows)] for case_id, rows in repeats.items()}
 
 

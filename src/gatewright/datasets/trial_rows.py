@@ -21,12 +21,14 @@ TRIAL_FIELDS = {
 # The line, case id, repeat, cost and latency of a row, and all its values.
 TrialRow = tuple[int, str, int | None, float | None, float | None, Sequence[Any]]
 
+_SUMMARIES = ("total", "totals", "grand total", "sum", "average", "avg", "mean", "overall")
 _REPEATS = {spelling: number for number in range(MAX_REPEAT + 1) for spelling in (str(number), f"{number}.0")}
 
 
 def trial_rows(records: Records, numbers: Numbers) -> Iterator[TrialRow]:
     """No two rows have the same id and repeat. All rows have a repeat, or none has."""
     lines: defaultdict[int | None, dict[str, int]] = defaultdict(dict)
+    line, case_id = 0, ""
     for line, values, _ in records.rows:
         try:
             case_id, repeat, cost, latency = identifier(values[0]), values[1], values[2], values[3]
@@ -47,8 +49,15 @@ def trial_rows(records: Records, numbers: Numbers) -> Iterator[TrialRow]:
             raise error.at(records.where(line)) from None
         seen[case_id] = line
         yield line, case_id, repeat, cost, latency, values
-    if not lines:
+    _check_last_row(records, line, case_id)
+
+
+def _check_last_row(records: Records, line: int, case_id: str) -> None:
+    if not case_id:
         raise InputError(records.name, "the file has no rows", "Add a row for each case.")
+    if records.is_table and case_id.lower().rstrip(":") in _SUMMARIES:
+        problem = f"the last row, {case_id!r}, looks like a summary and not a case"
+        raise InputError(records.where(line), problem, "Remove it or, if it is a case, move it up.")
 
 
 def _repeat(value: Any) -> int | None:

@@ -14,6 +14,12 @@ from gatewright.files.limits import MAX_DEPTH, too_deep
 
 _SPACE = re.compile(r"\s*")
 _SYNTAX = "JSON needs double quotes, a comma between items, closed brackets, and no comments."
+_NOT_JSON = {
+    ("//", "/*", "#"): "there is a comment",
+    ("```",): "there is a Markdown fence",
+    ("'", "“", "‘"): "there is a single or curly quote",
+    ("True", "False", "None"): "there is Python's spelling of true, false or null",
+}
 
 
 class _RepeatedKeyError(Exception):
@@ -71,7 +77,7 @@ class JsonText:
             value, end = _decode(self._text, self._position)
         except json.JSONDecodeError as error:
             self._skip_to(min(error.pos, len(self._text)))
-            raise self.error(f"{error.msg.removesuffix(' at').lower()} at column {error.colno}") from None
+            raise self.error(f"{_cause(error)} at column {error.colno}") from None
         except _RepeatedKeyError as error:
             problem = f"the key {error.args[0]!r} occurs twice in one object"
             raise InputError(where, problem, "Remove one of them.") from None
@@ -89,6 +95,15 @@ class JsonText:
         end = _SPACE.match(self._text, position).end()  # type: ignore[union-attr]
         self.line += self._text.count("\n", self._position, end)
         self._position = end
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    here = error.doc[error.pos : error.pos + 8]
+    if here.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(","):
+        return "a comma stands before the closing bracket"
+    message = error.msg.removesuffix(" at")
+    known = (cause for starts, cause in _NOT_JSON.items() if here.startswith(starts))
+    return next(known, message[0].lower() + message[1:])
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

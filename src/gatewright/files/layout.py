@@ -14,7 +14,7 @@ from gatewright.core.text import nfc, shortened
 # A line, the value of each field in the layout's order (None if absent), and the other columns if kept.
 Row = tuple[int, Sequence[Any], dict[str, Any] | None]
 
-_SEPARATORS = re.compile(r"[\s_\u200b\ufeff-]+")
+_SEPARATORS = re.compile(r"[\s_()\u200b\ufeff-]+")
 
 
 def simplified(name: str) -> str:

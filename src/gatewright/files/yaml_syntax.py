@@ -1,5 +1,6 @@
 """Runs ruamel.yaml's parsers, and puts their complaints into plain words."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -13,6 +14,7 @@ from gatewright.files.yaml_tree import QUOTE_TEMPLATES, Node, TreeBuilder
 # Both parsers break lines at these, as YAML 1.1 did. Unicode's noncharacters stand in for them meanwhile.
 _OLD_BREAKS, _STAND_INS = "\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2"
 _HIDE, _RESTORE = str.maketrans(_OLD_BREAKS, _STAND_INS), str.maketrans(_STAND_INS, _OLD_BREAKS)
+_NO_BREAK_SPACE = re.compile(r"(^ *|[:-])\xa0")
 
 
 def parse(text: str, name: str) -> Node:
@@ -56,13 +58,18 @@ def _syntax_error(text: str, name: str, error: MarkedYAMLError) -> InputError:
     problem = f"this is not valid YAML: {error.problem}"
     if error.context and error.context_mark and error.context_mark.line != mark.line:
         problem += f" ({error.context} from line {error.context_mark.line + 1})"
-    line = text.split("\n", mark.line + 1)[mark.line]
+    *above, line = text.split("\n", mark.line + 1)[: mark.line + 1]
+    if any(_NO_BREAK_SPACE.search(near) for near in (*above[-1:], line)):
+        problem = "this is not valid YAML: there is a no-break space (U+00A0) on this line or the one above"
+        return InputError(f"{name}:{mark.line + 1}", problem, "Replace it with an ordinary space.")
     return InputError(f"{name}:{mark.line + 1}", problem, _remedy(str(error.problem), line))
 
 
 def _remedy(problem: str, line: str) -> str:
     if "'\\t'" in problem or line.lstrip(" ").startswith("\t"):
         return "Replace the tab with spaces."
+    if line.startswith("```"):
+        return "Remove the Markdown fence."
     if "escape" in problem:
         return "Use single quotes around text with backslashes."
     if "{{" in line or "{%" in line:

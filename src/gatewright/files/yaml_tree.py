@@ -136,6 +136,8 @@ class TreeBuilder:
         node = self._node(event, depth)
         if node.children is not None:
             raise self._error(event, "a key cannot be a list or a mapping", "Quote it if it is text.")
+        if str(node.value).startswith("\xa0"):
+            raise self._error(event, "this line is indented with no-break spaces", "Use ordinary spaces.")
         return str(node.value) if node.spelling is None else node.spelling
 
     def _merged(self, node: Node, event: Any) -> dict[str, Node]:

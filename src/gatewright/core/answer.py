@@ -5,6 +5,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 CostSource = Literal["provider", "suite", "price_table", "unknown"]
+# How far an evaluation is kept from having side effects.
+Barrier = Literal["enforced", "cooperative", "none"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,26 @@ class ToolCall:
     arguments: Any = None
 
 
+@dataclass(frozen=True, slots=True)
+class ModelCall:
+    """A call to a model that an app made on its own, and reported."""
+
+    model: str
+    usage: Usage | None = None
+    cost_usd: float | None = None
+    cost_source: CostSource = "unknown"
+    latency_ms: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    """Something that an app tried to do to the world. Unless it was `blocked`, a stand-in took its place."""
+
+    name: str
+    detail: str
+    blocked: bool
+
+
 @dataclass(slots=True)
 class Answer:
     """An app's output (text or JSON data), and what else it knows of the call."""
@@ -35,6 +57,7 @@ class Answer:
     model: str | None = None
     cost_usd: float | None = None
     cost_source: CostSource = "unknown"
+    model_calls: Sequence[ModelCall] = ()
     reasoning: str | None = None
     latency_ms: float | None = None
     first_byte_ms: float | None = None

@@ -24,8 +24,8 @@ class InputError(GatewrightError):
     """The suite, a dataset or the call is invalid. Raised before anything is spent."""
 
 
-class StoreError(GatewrightError):
-    """Evidence could not be read or kept."""
+class EvidenceError(GatewrightError):
+    """Evidence could not be read or kept, so there is no result."""
 
 
 class RegressionError(GatewrightError, AssertionError):

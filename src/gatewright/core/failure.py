@@ -13,6 +13,7 @@ class Category(StrEnum):
     NO_ANSWER = "no_answer"
     TRUNCATED = "truncated"
     REFUSED = "refused"
+    SIDE_EFFECT = "side_effect"
     RATE_LIMITED = "rate_limited"
     UNAVAILABLE = "unavailable"
     UNREACHABLE = "unreachable"
@@ -21,6 +22,7 @@ class Category(StrEnum):
     BILLING = "billing"
     UNKNOWN_MODEL = "unknown_model"
     NOT_RECORDED = "not_recorded"
+    OVER_BUDGET = "over_budget"
 
 
 # A later attempt may succeed.
@@ -29,16 +31,21 @@ TRANSIENT = frozenset(
 )
 # Every other call would fail the same way.
 FATAL = frozenset({Category.AUTH, Category.BILLING, Category.UNKNOWN_MODEL})
+OUTAGE = TRANSIENT | FATAL
 # Missing evidence. Every other category is the target's own fault, and scores 0.
-EXTERNAL = TRANSIENT | FATAL | {Category.NOT_RECORDED}
+EXTERNAL = OUTAGE | {Category.NOT_RECORDED, Category.OVER_BUDGET}
 
 
 @dataclass(slots=True)
 class Failure:
-    """`partial` is what arrived all the same: a cut-off answer has text and a cost."""
+    """`partial` is what arrived all the same: a cut-off answer has text and a cost.
+
+    A call that was turned away before any work is not `billable`; any other may have cost something.
+    """
 
     category: Category
     message: str
     partial: Answer | None = None
     retry_after: float | None = None
     retryable: bool = True
+    billable: bool = True

@@ -216,6 +216,7 @@ class Result(Decision, kw_only=True):
     git_sha: str | None = None
     job_url: str | None = None
     langfuse_url: str | None = None
+    artifacts: str | None = None
 
     def raise_for_verdict(self) -> None:
         """Raise `RegressionError` unless the run would exit 0: too little evidence is no pass."""

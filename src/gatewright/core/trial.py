@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from gatewright.core.answer import CostSource, ToolCall, Usage
+from gatewright.core.answer import Answer, CostSource, Effect, ModelCall, ToolCall, Usage
 from gatewright.core.failure import Category
 
 BASELINE = "baseline"
@@ -19,18 +19,22 @@ class Attempt(Struct, kw_only=True, gc=False):
     provider: str
     model: str | None = None
     served_model: str | None = None
+    fallback_depth: int = 0
     error: str | None = None
     error_category: Category | None = None
     latency_ms: float | None = None
     usage: Usage | None = None
     cost_usd: float | None = None
     cost_source: CostSource = "unknown"
+    cached: bool = False
 
 
 class Trial(Struct, kw_only=True, gc=False):
     """`scores` and `passed` have a key for each check that applies to the case; None is missing evidence.
 
     A failure of the target's own scores 0 on every check. An external one has `external` set and no scores.
+    `redacted` says that the checks saw another answer than the one kept here.
+    `carried_from` names the run that made a trial which a resumed run kept.
     """
 
     case_id: str
@@ -46,6 +50,7 @@ class Trial(Struct, kw_only=True, gc=False):
     error: str | None = None
     error_category: Category | None = None
     external: bool = False
+    redacted: bool = False
     valid_structure: bool | None = None
     tools: tuple[str, ...] = ()
     tool_calls: tuple[ToolCall, ...] = ()
@@ -58,3 +63,28 @@ class Trial(Struct, kw_only=True, gc=False):
     first_token_ms: float | None = None
     cost_usd: float | None = None
     attempts: tuple[Attempt, ...] = ()
+    model_calls: tuple[ModelCall, ...] = ()
+    effects: tuple[Effect, ...] = ()
+    carried_from: str | None = None
+
+    @property
+    def unscored(self) -> bool:
+        return None in self.scores.values()
+
+
+def answer_of(trial: Trial) -> Answer:
+    """The answer that a trial kept, for scoring it again."""
+    return Answer(
+        trial.output,
+        context=trial.context,
+        tools=trial.tool_calls,
+        usage=trial.usage,
+        model=trial.served_model,
+        cost_usd=trial.cost_usd,
+        cost_source=trial.attempts[-1].cost_source if trial.attempts else "unknown",
+        model_calls=trial.model_calls,
+        reasoning=trial.reasoning,
+        latency_ms=trial.latency_ms,
+        first_byte_ms=trial.first_byte_ms,
+        first_token_ms=trial.first_token_ms,
+    )

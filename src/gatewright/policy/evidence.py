@@ -5,6 +5,7 @@ from itertools import pairwise
 from types import MappingProxyType
 from typing import Any
 
+from gatewright.core.answer import Effect
 from gatewright.core.result import Problem
 from gatewright.core.trial import Trial
 from gatewright.policy.ledger import ArmPlan, Ledger
@@ -46,6 +47,11 @@ class Evidence:
 
     def add(self, trial: Trial) -> None:
         self.ledgers[trial.arm].add(self.case_numbers[trial.case_id], trial)
+
+    def add_stray_effect(self, arm: str, effect: Effect) -> None:
+        """A side effect that belongs to no trial, as from an app's background thread."""
+        if effect.blocked:
+            self.ledgers[arm].failures.add("side_effect", "", f"blocked: {effect.name}")
 
     def failures(self) -> list[Problem]:
         return [problem for arm, ledger in self.ledgers.items() for problem in ledger.failures.problems(arm)]

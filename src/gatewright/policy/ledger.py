@@ -9,6 +9,7 @@ from itertools import filterfalse, pairwise
 from math import fsum, isnan, nan
 from struct import Struct
 
+from gatewright.core.answer import Barrier
 from gatewright.core.trial import Trial
 from gatewright.policy.problems import ProblemLog
 
@@ -37,6 +38,7 @@ class ArmPlan:
     label: str
     digest: str
     is_model: bool = False
+    barrier: Barrier = "none"
 
 
 @dataclass(slots=True)

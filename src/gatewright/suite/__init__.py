@@ -1,0 +1,1 @@
+"""From a suite file to validated settings, with every error placed on its line."""

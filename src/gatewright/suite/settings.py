@@ -1,0 +1,75 @@
+"""The top level of a suite. Targets and checks validate their own parts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from gatewright.files.yaml import Document, load_yaml
+from gatewright.policy import Policy
+from gatewright.suite.environment import Environment
+from gatewright.suite.section import Section, Settings
+
+MAX_CONCURRENCY = 10_000
+MAX_REPEATS = 1000
+
+
+class DatasetSettings(Settings):
+    path: str
+    input: str | list[str] | None = Field(None, description="The column, or columns, of the input.")
+    expected: str | None = Field(None, description="The column of the expected answer.")
+    id: str | None = Field(None, description="The column of the id.")
+
+
+class GateLimit(Settings):
+    min: float | None = None
+    max: float | None = None
+
+
+class SuiteSettings(Settings):
+    name: str | None = Field(None, description="Names the suite in reports. Default: its folder.")
+    dataset: Any = Field(description="A file of cases, a list of cases, or {path, input, expected, id}.")
+    baseline: Any = Field(None, description="The version in production.")
+    candidate: Any = Field(description="The version that you want to release.")
+    checks: list[Any] | None = Field(None, description="How each answer is scored.")
+    repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS)] | None = Field(
+        None, description="Trials per case and arm. Default: 1, or as many as a recording has."
+    )
+    concurrency: int = Field(8, ge=1, le=MAX_CONCURRENCY, description="Trials in flight at once.")
+    timeout: float = Field(60, gt=0, description="Seconds for each attempt, from start to last byte.")
+    retries: Annotated[int, Field(ge=0, le=100)] | None = Field(
+        None, description="Transport retries. Default: 3, and more for rate limits while other calls succeed."
+    )
+    budget_usd: Annotated[float, Field(ge=0)] | None = Field(None, description="A ceiling on a run's spend.")
+    measure_reliability: bool = Field(False, description="Count outages against the target.")
+    seed: int = Field(0, ge=0, description="Fixes the order of cases and the bootstrap.")
+    gates: dict[str, float | GateLimit] = Field({}, description="A minimum, or {max: ...}, for each metric.")
+    policy: Policy = Field(Policy(), description="The margins of the verdict.")
+    redact: list[str] = Field([], description="Regular expressions for text that must not be kept.")
+
+
+@dataclass(frozen=True)
+class Suite:
+    section: Section
+    settings: SuiteSettings
+    environment: Environment
+    document: Document | None = None
+
+    @classmethod
+    def load(cls, path: Path, environment: Environment) -> "Suite":
+        document = load_yaml(path)
+        return cls.parse(
+            Section(document.data, document, path.parent.absolute(), environment), environment, document
+        )
+
+    @classmethod
+    def parse(cls, section: Section, environment: Environment, document: Document | None = None) -> "Suite":
+        if section.raw is None:
+            raise section.error("the suite is empty", "`gatewright init` writes one to start from.")
+        settings = section.parse(SuiteSettings, untouched=("dataset", "baseline", "candidate", "checks"))
+        return cls(section, settings, environment, document)
+
+    @property
+    def name(self) -> str:
+        return self.settings.name or self.section.folder.resolve().name

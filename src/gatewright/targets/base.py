@@ -1,0 +1,113 @@
+"""What every kind of target provides, and what a run lends to it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from gatewright.core.answer import Answer, Barrier, CostSource, Effect
+from gatewright.core.failure import Category, Failure
+from gatewright.core.trial import Trial
+from gatewright.suite.environment import Environment
+from gatewright.suite.manifest import file_digests, manifest_of, matching_files
+from gatewright.suite.section import Section, Settings
+from gatewright.targets.python.executor import Executor
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """All that a target learns of a case. The expected answer and the metadata are not here, by design."""
+
+    input: Any
+    case_id: str
+    repeat: int = 0
+
+
+@dataclass(frozen=True)
+class EarlierRun:
+    """A stored run's candidate. `trial` finds nothing if the case is new, or its input has changed."""
+
+    run_id: str
+    digest: str
+    repeats: int
+    trial: Callable[[Request], Trial | None]
+
+
+@dataclass(frozen=True)
+class Host:
+    """The services of a run that targets and checks may use."""
+
+    environment: Environment
+    earlier_run: Callable[[str, str], EarlierRun]
+    executor: Executor = field(default_factory=Executor)
+
+
+class TargetSettings(Settings):
+    files: list[str] = Field([], description="Globs of further files whose content makes this version.")
+    version: str | None = Field(None, description="Any text; changing it changes the digest.")
+
+
+class Target(ABC):
+    settings_type: ClassVar[type[TargetSettings]]
+
+    label: str
+    provider: str
+    model: str | None = None
+    # False for saved answers, which spend nothing and give no latency evidence.
+    live = True
+    # Saved answers have only so many repeats.
+    recorded_repeats: int | None = None
+    barrier: Barrier = "none"
+    # Whose fault a missed deadline is.
+    on_timeout = Category.APP_TIMEOUT
+    # Whether the cost of its calls can be known, and whether it is known to be nothing.
+    priced = False
+    free = False
+    price_hint = "Give the target a `cost_per_call`, or remove `budget_usd`."
+
+    def __init__(self, section: Section, host: Host) -> None:
+        self.section = section
+        self.host = host
+        self.notes: list[str] = []
+        self.fallbacks: list[Target] = []
+
+    @abstractmethod
+    async def attempt(self, request: Request) -> Answer | Failure:
+        """Make one call. The runner sets the deadline, and decides on retries."""
+
+    def validate(self, input: Any) -> None:  # noqa: B027
+        """Raise `InputError` if this input cannot be sent. Called for every case before any call."""
+
+    def max_cost(self, input: Any) -> float | None:
+        """The most that one attempt can cost, where that is known beforehand."""
+        return None
+
+    def flat_cost(self, billable: bool) -> tuple[float | None, CostSource]:
+        """The cost of an attempt that reported none."""
+        return (0.0, "suite") if self.free or (self.priced and not billable) else (None, "unknown")
+
+    def cache_key(self, input: Any) -> str | None:
+        """A digest of the whole request, for a target whose answer depends on nothing else."""
+        return None
+
+    def take_effects(self, request: Request | None) -> list[Effect]:
+        """The side effects that a request's attempts tried or, for None, all that are still untaken."""
+        return []
+
+    async def open(self) -> None:  # noqa: B027
+        """Acquire connections or processes."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Release what `open` acquired."""
+
+    def contents(self) -> dict[str, str]:
+        """Digests of what shapes the answers besides the settings, such as a prompt file or code."""
+        return {}
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        files = [file for pattern in self.section["files"] for file in matching_files(pattern)]
+        return manifest_of(self.section, self.contents() | file_digests(files, self.section.folder))

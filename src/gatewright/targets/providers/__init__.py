@@ -1,0 +1,1 @@
+"""Model providers: where each is reached, and the wire format that it speaks."""

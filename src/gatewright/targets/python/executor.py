@@ -1,0 +1,132 @@
+"""Runs users' functions away from the runner's event loop, so that deadlines hold whatever they do."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import Context, copy_context
+from dataclasses import dataclass
+from queue import SimpleQueue
+from threading import Semaphore, Thread
+from typing import Any
+
+from gatewright.core.errors import ExternalError
+
+# How long an event loop may take to acknowledge a cancellation before it counts as blocked.
+_GRACE_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Raised:
+    """What a function raised, as a value: it may be `SystemExit`, which must not end the run."""
+
+    error: BaseException
+
+
+_STALLED = Raised(ExternalError("another call blocked the app's event loop"))
+
+
+class Executor:
+    """Plain functions get a thread each. Async ones share a loop, as the clients they hold expect.
+
+    Threads are daemons, because one that hangs can only be abandoned. `loop` is the caller's own, if any.
+    """
+
+    def __init__(self, loop: asyncio.AbstractEventLoop | None = None) -> None:
+        self._loop = loop
+        self._owns_loop = loop is None
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._idle_threads = Semaphore(0)
+        self._threads = 0
+        self._waiting: set[asyncio.Future[Any]] = set()
+
+    async def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """The function's result, or `Raised`."""
+        context = copy_context()
+        if inspect.iscoroutinefunction(function):
+            return await self._on_loop(lambda: function(*arguments), context)
+        result = await self._in_thread(lambda: function(*arguments), context)
+        return await self._on_loop(lambda: result, context) if inspect.isawaitable(result) else result
+
+    def close(self) -> None:
+        for _ in range(self._threads):
+            self._jobs.put(None)
+        if self._owns_loop and self._loop:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _in_thread(self, call: Callable[[], Any], context: Context) -> "asyncio.Future[Any]":
+        done = asyncio.get_running_loop().create_future()
+
+        def job() -> None:
+            try:
+                result = context.run(call)
+            except BaseException as error:
+                result = Raised(error)
+            self._idle_threads.release()
+            _deliver(done, result)
+
+        if not self._idle_threads.acquire(blocking=False):
+            self._threads += 1
+            Thread(target=self._work, name="gatewright-app", daemon=True).start()
+        self._jobs.put(job)
+        return done
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            job()
+
+    async def _on_loop(self, call: Callable[[], Awaitable[Any]], context: Context) -> Any:
+        loop = self._loop = self._loop or _start_loop()
+        done = asyncio.get_running_loop().create_future()
+        tasks: list[asyncio.Task[None]] = []
+
+        async def job() -> None:
+            try:
+                if not done.done():
+                    _deliver(done, await call())
+            except BaseException as error:
+                _deliver(done, Raised(error))
+
+        loop.call_soon_threadsafe(lambda: tasks.append(loop.create_task(job(), context=context)))
+        self._waiting.add(done)
+        try:
+            return await done
+        except asyncio.CancelledError:
+            if await self._cancel(loop, tasks) or asyncio.current_task(loop) in tasks:
+                raise
+            return _STALLED
+        finally:
+            self._waiting.discard(done)
+
+    async def _cancel(self, loop: asyncio.AbstractEventLoop, tasks: "list[asyncio.Task[None]]") -> bool:
+        """False if the loop is blocked. It is then replaced, so that one hung case ends no others."""
+        heard = asyncio.get_running_loop().create_future()
+        loop.call_soon_threadsafe(lambda: _deliver(heard, [task.cancel() for task in tasks]))
+        await asyncio.wait([heard], timeout=_GRACE_SECONDS)
+        if not heard.done() and self._owns_loop and self._loop is loop:
+            self._loop = None
+            for waiting in self._waiting:
+                _deliver(waiting, _STALLED)
+        return heard.done()
+
+
+def _start_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+
+    def serve() -> None:
+        loop.run_forever()
+        loop.close()
+
+    Thread(target=serve, name="gatewright-app-loop", daemon=True).start()
+    return loop
+
+
+def _deliver(future: "asyncio.Future[Any]", result: Any) -> None:
+    """From any thread. Nobody may be waiting any more, and the run may be over."""
+
+    def settle() -> None:
+        if not future.done():
+            future.set_result(result)
+
+    with suppress(RuntimeError):
+        future.get_loop().call_soon_threadsafe(settle)

@@ -1,0 +1,99 @@
+"""Which checks apply to which case: the suite's, and the case's own."""
+
+from collections import Counter
+from functools import lru_cache
+from itertools import count
+
+import msgspec
+
+from gatewright.checks.criterion import Criterion
+from gatewright.core.case import Case
+from gatewright.core.errors import InputError
+from gatewright.suite.section import Section
+from gatewright.targets import Host
+
+
+class Checklist:
+    """`validate` each case first: that is how the gates of the cases' own checks become known."""
+
+    def __init__(self, section: Section, host: Host) -> None:
+        self._folder, self._host = section.folder, host
+        self.shared: dict[str, Criterion] = {}
+        for item in section:
+            self._add(self.shared, Criterion(item, host))
+        self._roles = {name: _role(criterion) for name, criterion in self.shared.items()}
+        self.own_contents: dict[str, str] = {}
+        self._uses: Counter[str] = Counter()
+        self._build = lru_cache(maxsize=4096)(self._build_own)
+
+    def for_case(self, case: Case) -> dict[str, Criterion]:
+        """By the name that each score is kept under."""
+        if not case.checks:
+            return {name: each for name, each in self.shared.items() if each.applies_to(case)}
+        criteria = dict(self.shared)
+        for spec in case.checks:
+            self._add(criteria, self._build(msgspec.json.encode(spec)))
+        return {name: each for name, each in criteria.items() if each.applies_to(case)}
+
+    def validate(self, case: Case) -> tuple[str, ...]:
+        """The names of the checks that apply. Raises `InputError` unless they can all give a score."""
+        criteria = self.for_case(case)
+        if not criteria:
+            raise InputError(
+                "", "no check applies", "Add `checks:` to the suite or to the case, or widen a `where`."
+            )
+        for name, criterion in criteria.items():
+            criterion.check.validate(case)
+            if name not in self.shared:
+                self.own_contents |= criterion.manifest["contents"]
+        if not any(each.weight for each in counted_in_quality(criteria).values()):
+            raise InputError("", "every check that applies has weight 0", "Give one of them a weight.")
+        self._uses.update(criteria.keys())
+        return tuple(criteria)
+
+    def unused(self) -> list[Criterion]:
+        return [criterion for name, criterion in self.shared.items() if not self._uses[name]]
+
+    @property
+    def gates(self) -> dict[str, float]:
+        """The pass rate that each gate check requires."""
+        return {
+            name: gate for name, (gate, _) in self._roles.items() if gate is not None and self._uses[name]
+        }
+
+    @property
+    def structure_checks(self) -> frozenset[str]:
+        return frozenset(
+            name for name, (_, structure) in self._roles.items() if structure and self._uses[name]
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._uses)
+
+    def _build_own(self, spec: bytes) -> Criterion:
+        # A case is data, so its checks read no environment.
+        return Criterion(Section.of(msgspec.json.decode(spec), "", self._folder), self._host)
+
+    def _add(self, criteria: dict[str, Criterion], criterion: Criterion) -> None:
+        """Two checks of one kind become `contains` and `contains_2`."""
+        if criterion.named and criterion.name in criteria:
+            raise criterion.section.error(f"two checks are named {criterion.name!r}", "Rename one of them.")
+        for number in count(1):
+            name = criterion.name if number == 1 else f"{criterion.name}_{number}"
+            # A name means one gate across all cases, so a case's own check may not take over another's.
+            if name not in criteria and (criteria is self.shared or self._claim(name, criterion)):
+                criteria[name] = criterion
+                return
+
+    def _claim(self, name: str, criterion: Criterion) -> bool:
+        return self._roles.setdefault(name, _role(criterion)) == _role(criterion)
+
+
+def _role(criterion: Criterion) -> tuple[float | None, bool]:
+    return criterion.gate, criterion.checks_structure
+
+
+def counted_in_quality(criteria: dict[str, Criterion]) -> dict[str, Criterion]:
+    """A trial's quality is over its checks that are not gates, or over all if all are."""
+    return {name: each for name, each in criteria.items() if each.gate is None} or criteria

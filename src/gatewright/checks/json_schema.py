@@ -1,0 +1,58 @@
+"""`json_schema`: the answer is JSON of a given shape."""
+
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import best_match
+from jsonschema.validators import validator_for
+from pydantic import Field
+from referencing import Registry
+
+from gatewright.checks.base import Check, CheckSettings, Score
+from gatewright.checks.values import NOT_JSON, json_in
+from gatewright.core.answer import Answer
+from gatewright.core.case import Case
+from gatewright.core.digest import digest
+from gatewright.files.yaml import load_yaml
+from gatewright.suite.section import Section
+from gatewright.targets import Host
+
+
+class JsonSchemaSettings(CheckSettings):
+    json_schema: dict[str, Any] | str | None = Field(description="A schema, or its file. Default: any JSON.")
+
+
+class JsonSchema(Check):
+    settings_type = JsonSchemaSettings
+    checks_structure = True
+
+    def __init__(self, section: Section, host: Host) -> None:
+        super().__init__(section, host)
+        settings = section.parse(JsonSchemaSettings)
+        given = settings.json_schema
+        self._schema = (
+            load_yaml(section["json_schema"].path()).data if isinstance(given, str) else given or {}
+        )
+        # What `path` picks out is data already: a text there is a JSON string, not JSON to parse.
+        self._parses = not settings.path or bool(settings.extract)
+        validator = validator_for(
+            self._schema if isinstance(self._schema, dict) else {}, Draft202012Validator
+        )
+        try:
+            validator.check_schema(self._schema)
+        except SchemaError as error:
+            problem = f"the schema is not valid at {error.json_path}: {error.message}"
+            raise section["json_schema"].error(problem, "See json-schema.org for the keywords.") from None
+        # With an empty registry, a `$ref` to a URL is never fetched.
+        self._validator = validator(
+            self._schema, registry=Registry(), format_checker=validator.FORMAT_CHECKER
+        )
+
+    def contents(self) -> dict[str, str]:
+        return {"schema": digest(self._schema)}
+
+    def score(self, answer: Answer, case: Case) -> Score:
+        if (data := json_in(answer.output) if self._parses else answer.output) is NOT_JSON:
+            return Score(0, "the answer is not JSON")
+        error = best_match(self._validator.iter_errors(data))
+        return Score(0, f"{error.json_path}: {error.message}") if error else Score(1)

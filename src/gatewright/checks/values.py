@@ -1,0 +1,39 @@
+"""Reads answers as JSON, and compares JSON values."""
+
+import json
+from typing import Any, NoReturn
+
+from gatewright.core.text import nfc
+
+NOT_JSON = object()
+
+
+def json_in(output: Any) -> Any:
+    """The output as JSON data, or `NOT_JSON`. As strict as an app's parser: no fences, no NaN."""
+    if not isinstance(output, str):
+        return output
+    try:
+        return json.loads(output, parse_constant=_refuse)
+    except (ValueError, RecursionError):
+        return NOT_JSON
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(constant)
+
+
+def folded(text: str, ignore_case: bool) -> str:
+    return nfc(text.casefold() if ignore_case else text)
+
+
+def same_json(left: Any, right: Any, ignore_case: bool = False) -> bool:
+    """Key order does not matter and 1 is 1.0; but unlike in Python, 1 is not true."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(same_json(left[k], right[k], ignore_case) for k in left)
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(
+            same_json(*pair, ignore_case) for pair in zip(left, right, strict=True)
+        )
+    if isinstance(left, str) and isinstance(right, str):
+        return folded(left, ignore_case) == folded(right, ignore_case)
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)

@@ -1,0 +1,1 @@
+"""Turns cases into trials: scheduling, deadlines, retries, the budget and grading."""

@@ -1,0 +1,1 @@
+"""Alembic migrations: append only, one for each format version."""

@@ -1,0 +1,40 @@
+"""Runs, their cases and trials, and cached answers."""
+
+from alembic import op
+from sqlalchemy import Column, ForeignKey, Integer, String, Text
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "runs",
+        Column("number", Integer, primary_key=True),
+        Column("id", String(40), nullable=False, unique=True),
+        Column("fingerprint", String(64), nullable=False, index=True),
+        Column("manifest", Text, nullable=False),
+        Column("result", Text, nullable=False),
+    )
+    op.create_table(
+        "cases",
+        Column("run", Integer, ForeignKey("runs.number"), primary_key=True),
+        Column("position", Integer, primary_key=True),
+        Column("question", String(64), nullable=False),
+        Column("body", Text, nullable=False),
+    )
+    op.create_table(
+        "trials",
+        Column("run", Integer, ForeignKey("runs.number"), primary_key=True),
+        Column("position", Integer, primary_key=True),
+        Column("arm", String(100), primary_key=True),
+        Column("repeat", Integer, primary_key=True),
+        Column("revision", Integer, primary_key=True),
+        Column("body", Text, nullable=False),
+    )
+    op.create_table(
+        "cached_answers",
+        Column("number", Integer, primary_key=True),
+        Column("key", String(64), nullable=False, index=True),
+        Column("body", Text, nullable=False),
+    )

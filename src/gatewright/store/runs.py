@@ -1,0 +1,142 @@
+"""Starts, finishes and reads back runs."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import Any
+
+from msgspec.json import Decoder, decode
+from sqlalchemy import Select, bindparam, select
+
+from gatewright.core.case import Case
+from gatewright.core.errors import InputError, did_you_mean
+from gatewright.core.record import RunRecord
+from gatewright.core.result import Result
+from gatewright.core.trial import Trial
+from gatewright.store.database import Database
+from gatewright.store.rows import body, case_row, trial_row
+from gatewright.store.tables import cases, runs, trials
+
+LAST = "last"
+_BATCH = 200
+_decode_case, _decode_trial = Decoder(Case).decode, Decoder(Trial).decode
+# A case with its position and question, and the trials of it that a resumed run keeps.
+Carried = tuple[int, str, Case, list[Trial]]
+
+
+def _cases_with_trials() -> Select[Any]:
+    joined = cases.join(trials, (cases.c.run == trials.c.run) & (cases.c.position == trials.c.position))
+    return (
+        select(trials.c.position, cases.c.body, trials.c.body)
+        .select_from(joined)
+        .where(trials.c.run == bindparam("run"))
+        .order_by(trials.c.position, trials.c.arm, trials.c.repeat, trials.c.revision)
+    )
+
+
+_ALL = _cases_with_trials()
+_ONE = _ALL.where(trials.c.position == bindparam("position"))
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    database: Database
+    number: int
+    result: Result
+    manifest: dict[str, Any]
+
+    @property
+    def record(self) -> RunRecord:
+        return RunRecord(self.result, self.manifest, self.cases)
+
+    def cases(self) -> Iterator[tuple[Case, list[Trial]]]:
+        with self.database.read() as connection:
+            yield from _grouped(
+                connection.execution_options(yield_per=_BATCH).execute(_ALL, {"run": self.number})
+            )
+
+    def trials_of(self, question: str) -> list[Trial]:
+        position = self.positions.get(question)
+        return [] if position is None else self.case_at(position)[1]
+
+    def case_at(self, position: int) -> tuple[Case, list[Trial]]:
+        with self.database.read() as connection:
+            return next(_grouped(connection.execute(_ONE, {"run": self.number, "position": position}).all()))
+
+    def case_list(self) -> Iterator[tuple[int, Case]]:
+        query = (
+            select(cases.c.position, cases.c.body)
+            .where(cases.c.run == self.number)
+            .order_by(cases.c.position)
+        )
+        with self.database.read() as connection:
+            for position, stored in connection.execution_options(yield_per=_BATCH).execute(query):
+                yield position, _decode_case(stored)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Of each case that has a trial, by its question."""
+        with self.database.read() as connection:
+            query = select(cases.c.question, cases.c.position).where(cases.c.run == self.number)
+            return {question: position for question, position in connection.execute(query)}  # noqa: C416
+
+
+def _grouped(rows: Iterable[Any]) -> Iterator[tuple[Case, list[Trial]]]:
+    for _, group in groupby(rows, itemgetter(0)):
+        latest = {}
+        for row in group:
+            trial = _decode_trial(row[2])
+            latest[trial.arm, trial.repeat] = trial
+        yield _decode_case(row[1]), list(latest.values())
+
+
+class Runs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def start(self, result: Result, manifest: dict[str, Any], carried: Iterable[Carried] = ()) -> StoredRun:
+        """One transaction, so that a resumed run has all of the earlier evidence or does not exist."""
+        row = {"id": result.run_id, "fingerprint": manifest["fingerprint"], "manifest": body(manifest)}
+        pending = iter(carried)
+        with self._database.write() as connection:
+            number = connection.scalars(
+                runs.insert().returning(runs.c.number), row | {"result": body(result)}
+            ).one()
+            while batch := list(islice(pending, _BATCH)):
+                connection.execute(cases.insert(), [case_row(number, *each[:3]) for each in batch])
+                rows = [
+                    trial_row(number, at, trial, carried=True) for at, *_, kept in batch for trial in kept
+                ]
+                connection.execute(trials.insert(), rows)
+        return StoredRun(self._database, number, result, manifest)
+
+    def finish(self, result: Result) -> None:
+        with self._database.write() as connection:
+            connection.execute(runs.update().where(runs.c.id == result.run_id), {"result": body(result)})
+
+    def get(self, run_id: str, where: str = "") -> StoredRun:
+        """By id, or the newest for `last`."""
+        found = self._newest(select(runs) if run_id == LAST else select(runs).where(runs.c.id == run_id), 1)
+        if found:
+            return found[0]
+        recent = [run.result.run_id for run in self._newest(select(runs), 5)]
+        if not recent:
+            raise InputError(
+                where, f"there are no runs in {self._database.where}", "Start one: gatewright run"
+            )
+        fix = did_you_mean(run_id, recent).replace("Valid names", "The latest runs")
+        raise InputError(where, f"there is no run {run_id!r} in {self._database.where}", fix)
+
+    def with_fingerprint(self, fingerprint: str, limit: int) -> list[StoredRun]:
+        """Earlier runs of the same dataset, targets and checks, newest first."""
+        return self._newest(select(runs).where(runs.c.fingerprint == fingerprint), limit)
+
+    def _newest(self, query: Select[Any], limit: int) -> list[StoredRun]:
+        with self._database.read() as connection:
+            rows = connection.execute(query.order_by(runs.c.number.desc()).limit(limit)).all()
+        return [
+            StoredRun(self._database, row.number, decode(row.result, type=Result), decode(row.manifest))
+            for row in rows
+        ]

@@ -1,0 +1,50 @@
+"""Today's tables. A change here needs a migration in `migrations/versions`, and a new `REVISION`.
+
+Records are JSON text, which holds any character on either database. Columns are for finding them.
+"""
+
+from sqlalchemy import Column, ForeignKey, Integer, MetaData, String, Table, Text
+
+REVISION = "0001"
+metadata = MetaData()
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", String(40), nullable=False, unique=True),
+    Column("fingerprint", String(64), nullable=False, index=True),
+    Column("manifest", Text, nullable=False),
+    # A run starts out as interrupted, which is what it stays if its process is killed.
+    Column("result", Text, nullable=False),
+)
+
+cases = Table(
+    "cases",
+    metadata,
+    Column("run", ForeignKey("runs.number"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    # A digest of the id and the input as they were before redaction.
+    Column("question", String(64), nullable=False),
+    Column("body", Text, nullable=False),
+)
+
+trials = Table(
+    "trials",
+    metadata,
+    Column("run", ForeignKey("runs.number"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("arm", String(100), primary_key=True),
+    Column("repeat", Integer, primary_key=True),
+    # 0 as carried over by a resume, 1 as made or completed by this run. The highest counts.
+    Column("revision", Integer, primary_key=True),
+    Column("body", Text, nullable=False),
+)
+
+cached_answers = Table(
+    "cached_answers",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("key", String(64), nullable=False, index=True),
+    Column("body", Text, nullable=False),
+)

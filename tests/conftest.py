@@ -5,7 +5,12 @@ from hypothesis import settings
 
 from tests.support.parts import require
 
-pytest_plugins = ["tests.support.local_llm", "tests.support.postgres"]
+pytest_plugins = [
+    "tests.support.local_llm",
+    "tests.support.postgres",
+    "tests.support.project",
+    "tests.support.server",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from gatewright.core.errors import InputError as InputError
     from gatewright.core.errors import RegressionError as RegressionError
     from gatewright.core.result import Result as Result
+    from gatewright.experiment.api import evaluate as evaluate
+    from gatewright.experiment.api import evaluate_async as evaluate_async
 
 __version__ = "0.1.0"
 
@@ -29,6 +31,8 @@ _HOMES = {
     "Result": "core.result",
     "ToolCall": "core.answer",
     "Usage": "core.answer",
+    "evaluate": "experiment.api",
+    "evaluate_async": "experiment.api",
 }
 __all__ = list(_HOMES)
 

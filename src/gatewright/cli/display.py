@@ -1,0 +1,50 @@
+"""What commands print. Results go to standard output; errors and progress to standard error."""
+
+import os
+import sys
+import traceback
+from typing import Any, NoReturn
+
+import msgspec
+
+from gatewright.core.errors import GatewrightError
+from gatewright.core.redaction import Redactor
+from gatewright.core.text import json_line
+from gatewright.experiment.outcome import Outcome
+from gatewright.files.text import shown
+from gatewright.reports import literal, summary_lines
+from gatewright.suite.environment import Environment
+
+
+def finish(outcome: Outcome, *, as_json: bool) -> NoReturn:
+    show_outcome(outcome, as_json=as_json)
+    raise SystemExit(int(outcome.result.exit_code))
+
+
+def show_outcome(outcome: Outcome, *, as_json: bool) -> None:
+    if outcome.error:
+        show_error(outcome.error)
+    if as_json:
+        show_json(outcome.result)
+    elif outcome.folder and not outcome.error:
+        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        print(*summary_lines(outcome.result, colour=colour, highlights=outcome.highlights), sep="\n")
+        print(f"\nReport: {literal(shown(outcome.folder / 'report.html'))}")
+
+
+def show_json(value: Any) -> None:
+    print(msgspec.json.format(json_line(value), indent=2).decode())
+
+
+def show_error(error: GatewrightError) -> None:
+    redact = Redactor(Environment().secrets).text
+    place = f"{error.where}: " if error.where else ""
+    print(literal(redact(f"error: {place}{error.problem}")), file=sys.stderr)
+    if error.fix:
+        print(f"  {literal(redact(error.fix))}", file=sys.stderr)
+
+
+def show_crash(error: Exception) -> None:
+    trace = Redactor(Environment().secrets).text("".join(traceback.format_exception(error)))
+    print(*map(literal, trace.splitlines()), sep="\n", file=sys.stderr)
+    print("error: this is a fault in Gatewright, and there is no result. Please report it.", file=sys.stderr)

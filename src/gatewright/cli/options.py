@@ -1,0 +1,22 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+DEFAULT_SUITE = Path("gatewright.yaml")
+
+SuitePath = Annotated[Path, Argument(metavar="[SUITE]", help="The suite file.")]
+Out = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Where the artifacts go. Default: a new folder in .gatewright/runs."),
+]
+Db = Annotated[
+    str | None,
+    Option(
+        metavar="URL",
+        help="The store: a SQLite file or a PostgreSQL URL. Default: $GATEWRIGHT_DB, or .gatewright/.",
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]

@@ -1,0 +1,58 @@
+"""Signals and exit codes: a crash must not look like a verdict, and a hung app must not keep us alive."""
+
+import gc
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable
+from threading import Timer
+from typing import NoReturn
+
+from gatewright.core.errors import GatewrightError, InputError
+
+_INVALID, _INSUFFICIENT = 2, 3
+_SHUTDOWN_SECONDS = 3
+
+
+def run_to_exit(app: Callable[[], object]) -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app()
+    except SystemExit as ended:
+        _leave(ended.code if isinstance(ended.code, int) else 0)
+    except Exception as error:
+        from gatewright.cli.display import show_crash, show_error
+
+        if isinstance(error, GatewrightError):
+            show_error(error)
+        else:
+            show_crash(error)
+        _leave(_INVALID if isinstance(error, InputError) else _INSUFFICIENT)
+    _leave(0)
+
+
+def on_interrupt(stop: Callable[[], bool]) -> None:
+    """Ctrl-C and SIGTERM call `stop`. If it cannot stop gently yet, or they come again, they raise."""
+    asked = False
+
+    def handle(*_: object) -> None:
+        nonlocal asked
+        again, asked = asked, True
+        if again or not stop():
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)
+
+
+def _leave(code: int) -> NoReturn:
+    """Exit in the usual way, but not later than soon: Python would wait for an app's hung threads."""
+    sys.stdout.flush()
+    watchdog = Timer(_SHUTDOWN_SECONDS, os._exit, [code])
+    watchdog.daemon = True
+    watchdog.start()
+    gc.freeze()
+    sys.exit(code)

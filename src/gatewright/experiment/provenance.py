@@ -1,0 +1,65 @@
+"""Which run this is: its id and time, its commit, and the CI job that made it."""
+
+import os
+import subprocess
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import asdict
+
+from gatewright.core.result import DatasetSummary, Decision, ExitCode, Result, Status
+
+
+@dataclass
+class Provenance:
+    name: str
+    folder: Path
+    lane: str | None = None
+    rerun_of: str | None = None
+    dataset: DatasetSummary = field(default_factory=lambda: DatasetSummary(digest=None, cases=0))
+
+    def __post_init__(self) -> None:
+        self._started = datetime.now(UTC)
+        self.run_id = f"{self._started:%Y%m%d-%H%M%S}-{os.urandom(3).hex()}"
+        self._git_sha = _git_sha(self.folder)
+
+    def result(self, decision: Decision, **more: Any) -> Result:
+        return Result(
+            **asdict(decision),
+            **more,
+            run_id=self.run_id,
+            name=self.name,
+            started_at=self._started.isoformat(timespec="seconds"),
+            duration_s=round((datetime.now(UTC) - self._started).total_seconds(), 3),
+            rerun_of=self.rerun_of,
+            lane=self.lane,
+            dataset=self.dataset,
+            git_sha=self._git_sha,
+            job_url=_job_url(),
+        )
+
+    def without_evidence(self, status: Status, reason: str) -> Result:
+        codes = {Status.INVALID: ExitCode.INVALID, Status.INTERRUPTED: ExitCode.INTERRUPTED}
+        exit_code = codes.get(status, ExitCode.INSUFFICIENT)
+        return self.result(Decision(status=status, verdict=None, exit_code=exit_code, reasons=[reason]))
+
+
+def _git_sha(folder: Path) -> str | None:
+    try:
+        git = subprocess.run(
+            ["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, text=True, check=True
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return os.environ.get("GITHUB_SHA") or os.environ.get("CI_COMMIT_SHA")
+    return git.stdout.strip()
+
+
+def _job_url() -> str | None:
+    server, repository, run = (
+        os.environ.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID")
+    )
+    if server and repository and run:
+        return f"{server}/{repository}/actions/runs/{run}"
+    return os.environ.get("CI_JOB_URL") or os.environ.get("BUILD_URL")

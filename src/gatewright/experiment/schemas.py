@@ -1,0 +1,51 @@
+"""JSON Schemas: of the suite, for editors, and of `result.json`, for whatever reads it."""
+
+from typing import Any
+
+import msgspec
+from pydantic.json_schema import models_json_schema
+
+from gatewright.checks import CHECK_KINDS
+from gatewright.core.result import Result
+from gatewright.suite.section import Settings
+from gatewright.suite.settings import DatasetSettings, SuiteSettings
+from gatewright.targets import TARGET_KINDS
+
+_DRAFT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+_VARIABLE = {"type": "string", "pattern": r"\$\{"}
+
+
+def result_schema() -> dict[str, Any]:
+    return _DRAFT | msgspec.json.schema(Result)
+
+
+def suite_schema() -> dict[str, Any]:
+    """Covers the targets and checks that are installed, plugins too."""
+    targets = [TARGET_KINDS.load(name).settings_type for name in TARGET_KINDS.names]
+    checks = [CHECK_KINDS.load(name).settings_type for name in CHECK_KINDS.names]
+    models: list[type[Settings]] = [SuiteSettings, DatasetSettings, *targets, *checks]
+    references, schema = models_json_schema([(model, "validation") for model in models])
+    reference = {model: references[model, "validation"] for model in models}
+    definitions = schema["$defs"]
+    for definition in definitions.values():
+        definition["additionalProperties"] = False
+        for setting in definition.get("properties", {}).values():
+            _allow_variable(setting)
+    definitions["Target"] = {"anyOf": [reference[model] for model in targets]}
+    definitions["Check"] = {"anyOf": [{"enum": CHECK_KINDS.names}, *(reference[model] for model in checks)]}
+    suite: dict[str, Any] = definitions.pop(SuiteSettings.__name__)
+    keys = suite["properties"]
+    keys["dataset"]["anyOf"] = [{"type": "string"}, {"type": "array"}, reference[DatasetSettings]]
+    keys["checks"]["anyOf"] = [{"type": "array", "items": {"$ref": "#/$defs/Check"}}]
+    for arm in ("baseline", "candidate"):
+        keys[arm]["$ref"] = "#/$defs/Target"
+    return _DRAFT | suite | {"title": "Gatewright suite", "$defs": definitions}
+
+
+def _allow_variable(setting: dict[str, Any]) -> None:
+    """`concurrency: ${N}` is text until it is read."""
+    setting.pop("title", None)
+    if "anyOf" in setting:
+        setting["anyOf"].append(_VARIABLE)
+    elif setting.get("type") in ("integer", "number", "boolean"):
+        setting["anyOf"] = [{"type": setting.pop("type")}, _VARIABLE]

@@ -1,0 +1,88 @@
+"""`.gatewright/`, beside the suite: the default store, and a folder of artifacts for each run."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from gatewright.core.errors import EvidenceError, InputError
+from gatewright.files.text import shown
+
+if TYPE_CHECKING:
+    from gatewright.store import Database, Runs
+
+_FOLDER, _STORE = ".gatewright", "gatewright.db"
+
+
+@dataclass
+class Workspace:
+    """`db` and `out` are the user's choices, if any. The store is opened on first use."""
+
+    beside: Path
+    db: str | None = None
+    out: Path | None = None
+
+    def __post_init__(self) -> None:
+        # Absolute, since an app may change the working directory.
+        self.beside, self.out = self.beside.absolute(), self.out and self.out.absolute()
+        self.db = self.db or os.environ.get("GATEWRIGHT_DB") or None
+
+    @classmethod
+    def nearest(cls, db: str | None = None, out: Path | None = None) -> Self:
+        """For commands that take no suite: the store used last, here or up to two folders down."""
+        found = [path for depth in range(3) for path in Path().glob(f"{'[!.]*/' * depth}{_FOLDER}/{_STORE}")]
+        newest = max(found, key=lambda path: path.stat().st_mtime, default=None)
+        return cls(newest.parents[1] if newest else Path(), db, out)
+
+    @cached_property
+    def database(self) -> "Database":
+        from gatewright.store.database import Database, store_url
+
+        return Database(store_url(self.db or self._own_folder() / _STORE))
+
+    @property
+    def runs(self) -> "Runs":
+        from gatewright.store import Runs
+
+        return Runs(self.database)
+
+    def folder_for(self, run_id: str) -> Path:
+        return self.out or self._own_folder() / "runs" / run_id
+
+    def clear_out(self, *names: str) -> None:
+        """Remove an earlier run's artifacts now, lest they pass for those of a run that is killed."""
+        if self.out:
+            try:
+                self.out.mkdir(parents=True, exist_ok=True)
+                for name in names:
+                    (self.out / name).unlink(missing_ok=True)
+            except OSError as error:
+                problem = f"cannot write to {shown(self.out)}: {error.strerror}"
+                raise InputError("--out", problem, "Name a folder that can be written to.") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "database" in vars(self):
+            self.database.close()
+
+    def _own_folder(self) -> Path:
+        folder = self.beside / _FOLDER
+        with writing_to(folder):
+            if not (ignore := folder / ".gitignore").exists():
+                folder.mkdir(exist_ok=True)
+                ignore.write_text("*\n")
+        return folder
+
+
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        fix = "Make room or allow writing there, or choose other places with --out and --db."
+        raise EvidenceError(shown(folder), f"cannot write here: {error.strerror}", fix) from None

@@ -1,0 +1,97 @@
+"""Takes each measurement once, in a new folder, however many rows need it."""
+
+import json
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.meter import measure
+from benchmarks.tools import TOOLS, Workload, environment
+
+SMALL = Workload(cases=20)
+
+
+class Run(NamedTuple):
+    cpu_s: float
+    wall_s: float
+    peak_mb: float
+    server_busy_s: float
+
+
+def new_folder():
+    return tempfile.TemporaryDirectory(prefix="gatewright-bench-")
+
+
+def run_workload(tool, workload):
+    serve = [sys.executable, Path(__file__).with_name("model_server.py"), str(workload.delay_s)]
+    with (
+        new_folder() as folder,
+        subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server,
+    ):
+        base_url = f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
+        command = TOOLS[tool](Path(folder), workload, base_url)
+        usage = measure(command, Path(folder), environment(tool, folder))
+        seen = json.loads(server.communicate()[0])
+    if seen["requests"] != workload.cases:
+        raise SystemExit(f"{tool} made {seen['requests']} requests for {workload.cases} cases")
+    return Run(*usage, seen["busy_s"])
+
+
+def run_command(tool, command):
+    with new_folder() as folder:
+        return measure(command, Path(folder), environment(tool, folder))
+
+
+def write_scores(path, cases):
+    """Continuous scores, which cost more to compare than passes and failures."""
+    draw = random.Random(path.name).random
+    with path.open("w") as file:
+        file.write("id,score\n")
+        file.writelines(f"case-{number},{draw():.4f}\n" for number in range(cases))
+
+
+class Bench:
+    def __init__(self, tools, cases, repeats):
+        self.tools = tools
+        self.cases = cases
+        self._repeats = repeats
+        self._runs = {}
+
+    def run(self, tool, workload):
+        if (tool, workload) not in self._runs:
+            repeats = self._repeats if workload == SMALL else 1
+            label = f"{tool}, {workload.cases:,} cases"
+            self._runs[tool, workload] = self._median(label, repeats, run_workload, tool, workload)
+        return self._runs[tool, workload]
+
+    def cpu_ms_a_case(self, tool, cases):
+        extra_s = self.run(tool, Workload(cases)).cpu_s - self.run(tool, SMALL).cpu_s
+        return 1000 * extra_s / (cases - SMALL.cases)
+
+    def command(self, tool, *command):
+        if (tool, command) not in self._runs:
+            self._runs[tool, command] = self._median(
+                " ".join(command), self._repeats, run_command, tool, command
+            )
+        return self._runs[tool, command]
+
+    def compare(self, cases):
+        with new_folder() as folder:
+            files = [Path(folder, name) for name in ("baseline.csv", "candidate.csv")]
+            for path in files:
+                write_scores(path, cases)
+            return self.command("gatewright", "gatewright", "compare", *map(str, files))
+
+    @staticmethod
+    def _median(label, repeats, take, *arguments):
+        samples = [take(*arguments) for _ in range(repeats)]
+        usage = samples[0]._make(map(statistics.median, zip(*samples, strict=True)))
+        print(
+            f"{label}: {usage.cpu_s:.2f} s CPU, {usage.wall_s:.1f} s wall, {usage.peak_mb:.0f} MB",
+            file=sys.stderr,
+        )
+        return usage

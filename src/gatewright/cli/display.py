@@ -8,7 +8,6 @@ from typing import Any, NoReturn
 import msgspec
 
 from gatewright.core.errors import GatewrightError
-from gatewright.core.redaction import Redactor
 from gatewright.core.text import json_line
 from gatewright.experiment.outcome import Outcome
 from gatewright.files.text import shown
@@ -37,7 +36,7 @@ def show_json(value: Any) -> None:
 
 
 def show_error(error: GatewrightError) -> None:
-    redact = Redactor(Environment().secrets).text
+    redact = Environment().redactor().text
     place = f"{error.where}: " if error.where else ""
     print(literal(redact(f"error: {place}{error.problem}")), file=sys.stderr)
     if error.fix:
@@ -45,6 +44,6 @@ def show_error(error: GatewrightError) -> None:
 
 
 def show_crash(error: Exception) -> None:
-    trace = Redactor(Environment().secrets).text("".join(traceback.format_exception(error)))
+    trace = Environment().redactor().text("".join(traceback.format_exception(error)))
     print(*map(literal, trace.splitlines()), sep="\n", file=sys.stderr)
     print("error: this is a fault in Gatewright, and there is no result. Please report it.", file=sys.stderr)

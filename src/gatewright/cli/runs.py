@@ -63,8 +63,8 @@ def report(
 ) -> None:
     """Show a stored run, and write its artifacts again."""
     from gatewright.cli.display import show_outcome
-    from gatewright.experiment.outcome import publish
+    from gatewright.experiment.report import report
     from gatewright.experiment.workspace import Workspace
 
     with Workspace.nearest(db, out) as workspace:
-        show_outcome(publish(workspace.runs.get(run_id).record, workspace), as_json=as_json)
+        show_outcome(report(run_id, workspace), as_json=as_json)

@@ -38,7 +38,7 @@ _KNOWN_FORMATS = (
 )
 _SECRET_NAME = re.compile(
     r"(?:^|[-_])(?:(?:api)?key|token|secret|pass(?:word|wd|phrase)?|credentials?|auth(?:orization)?|cookie|dsn)$"
-    r"|secret|password",
+    r"|secret|password|(?:bearer|access|auth)[-_]token",
     re.IGNORECASE,
 )
 

@@ -13,7 +13,6 @@ from gatewright.core.digest import digest, digest_of_set
 from gatewright.core.errors import EvidenceError, GatewrightError, InputError
 from gatewright.core.failure import Category
 from gatewright.core.record import RunRecord
-from gatewright.core.redaction import Redactor
 from gatewright.core.result import DatasetSummary, Status
 from gatewright.core.trial import BASELINE, CANDIDATE, Trial
 from gatewright.datasets import ScoreRow, load_scores
@@ -47,7 +46,7 @@ def compare(baseline: str, candidate: str, workspace: Workspace, **policy: Any) 
             }
             return publish(_record(sides, provenance, policy), workspace)
         except GatewrightError as error:
-            return publish_error(error, provenance, workspace, Redactor(Environment().secrets))
+            return publish_error(error, provenance, workspace, Environment().redactor())
 
 
 def _record(sides: dict[str, Side], provenance: Provenance, policy: dict[str, Any]) -> RunRecord:

@@ -16,7 +16,6 @@ from gatewright.core.errors import InputError
 from gatewright.core.trial import BASELINE, CANDIDATE
 from gatewright.datasets import Columns, Dataset, dataset_from, inline_dataset, load_dataset
 from gatewright.experiment.rules import rules_of
-from gatewright.experiment.secrets import redactor_of
 from gatewright.policy import ArmPlan
 from gatewright.suite.settings import DatasetSettings, Suite
 from gatewright.targets import Host, Target, build_target
@@ -31,7 +30,7 @@ class Plan:
         names = [BASELINE, CANDIDATE] if BASELINE in suite.section.raw else [CANDIDATE]
         self.arms = {name: build_target(suite.section[name], host) for name in names}
         self.dataset = cleanup.enter_context(_dataset_of(suite))
-        self.redactor = redactor_of(host.environment, suite)
+        self.redactor = host.environment.redactor()
         self.budget_usd = self.settings.budget_usd
         self.repeats = {name: self._repeats_of(target) for name, target in self.arms.items()}
         self.order = self._choose_cases()
@@ -69,7 +68,7 @@ class Plan:
     @cached_property
     def manifest(self) -> dict[str, Any]:
         """`fingerprint` covers what is measured; `digest` also covers how often, and how it is judged."""
-        arms = {name: target.manifest for name, target in self.arms.items()}
+        arms = {name: {"label": target.label, **target.manifest} for name, target in self.arms.items()}
         checks = {name: criterion.manifest for name, criterion in self.checklist.shared.items()}
         parts = {
             "dataset": self.dataset.digest,
@@ -132,7 +131,7 @@ class Plan:
             return
         for target in self.arms.values():
             for each in (target, *target.fallbacks):
-                if each.live and not each.priced:
+                if each.live and not each.has_price:
                     raise each.section.error(
                         f"{each.label} has no price, so no budget can hold it", each.price_hint
                     )

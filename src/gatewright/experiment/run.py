@@ -14,7 +14,6 @@ from gatewright.experiment.execution import Execution, Progress
 from gatewright.experiment.outcome import Outcome, publish, publish_error
 from gatewright.experiment.plan import Plan
 from gatewright.experiment.provenance import Provenance
-from gatewright.experiment.secrets import redactor_of
 from gatewright.experiment.workspace import Workspace
 from gatewright.reports import ARTIFACTS
 from gatewright.suite.environment import Environment
@@ -48,7 +47,6 @@ class Experiment:
         self._workspace = Workspace(folder, options.db, options.out)
         self._environment = Environment()
         self._provenance = Provenance(folder.resolve().name, folder)
-        self._plan: Plan | None = None
         self._execution: Execution | None = None
         self._interrupted = False
 
@@ -61,11 +59,9 @@ class Experiment:
         with self._workspace, ExitStack() as cleanup:
             try:
                 self._workspace.clear_out("result.json")
-                self._plan = self._prepare(cleanup)
-                return self._carry_out(self._plan)
+                return self._carry_out(self._prepare(cleanup))
             except GatewrightError as error:
-                redactor = self._plan.redactor if self._plan else redactor_of(self._environment)
-                return publish_error(error, self._provenance, self._workspace, redactor)
+                return publish_error(error, self._provenance, self._workspace, self._environment.redactor())
             except KeyboardInterrupt:
                 result = self._provenance.without_evidence(Status.INTERRUPTED, "The run was interrupted.")
                 return publish(RunRecord(result, {}), self._workspace)

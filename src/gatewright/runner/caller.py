@@ -99,7 +99,7 @@ class _Route:
         self._target, self._depth, self._terms = target, depth, terms
         self._health = Health(terms.concurrency)
         self._refused = False
-        self._highest_cost: float | None = None if target.live and not target.free else 0.0
+        self._highest_cost: float | None = None if target.spends else 0.0
 
     @property
     def down(self) -> bool:
@@ -158,7 +158,7 @@ class _Route:
 
     async def _paid_attempt(self, request: Request, hold: Hold, steps: list[_Step]) -> Answer | Failure:
         budget, target = self._terms.budget, self._target
-        if not budget.limited or not target.live or target.free:
+        if not budget.limited or not target.spends:
             return await self._attempt(request, hold, steps, at_most=0.0)
         async with budget.one_at_a_time if self.cost_unseen else nullcontext():
             # The first attempt was admitted with its pair, on the estimate of that moment.

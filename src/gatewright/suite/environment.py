@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from gatewright.core.errors import InputError
-from gatewright.core.redaction import MASK, names_a_secret
+from gatewright.core.redaction import MASK, Redactor, names_a_secret
 
 _REFERENCE = re.compile(r"\$(\$)?\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 # Shorter values, such as `3` or `true`, occur in ordinary answers.
@@ -21,6 +21,7 @@ class Environment:
 
     def __init__(self, *, offline: bool = False) -> None:
         self.offline = offline
+        self.patterns: list[Callable[[str], str]] = []
         self.secrets = {
             value: f"${{{name}}}"
             for name, value in os.environ.items()
@@ -61,6 +62,10 @@ class Environment:
             return value
         return self._absent(name, where, "Set it to the provider's API key.") if required else None
 
+    def redactor(self) -> Redactor:
+        """For all the secrets that are known so far."""
+        return Redactor(self.secrets, self.patterns)
+
     def conceal(self, value: str) -> None:
         """Treat a value that was not read here, such as an auth header typed in the suite, as a secret."""
         if len(value) >= _MIN_SECRET_CHARS:
@@ -75,7 +80,3 @@ class Environment:
         if not self.offline:
             raise InputError(where, f"the environment variable {name} is not set", fix)
         return f"${{{name}}}"
-
-
-def has_variable(text: str) -> bool:
-    return _REFERENCE.search(text) is not None

@@ -6,9 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from gatewright.core.errors import InputError
+from gatewright.files.text import shown
 from gatewright.files.yaml import Document, load_yaml
 from gatewright.policy import Policy
 from gatewright.suite.environment import Environment
+from gatewright.suite.patterns import compile_mask
 from gatewright.suite.section import Section, Settings
 
 MAX_CONCURRENCY = 10_000
@@ -58,6 +61,10 @@ class Suite:
 
     @classmethod
     def load(cls, path: Path, environment: Environment) -> "Suite":
+        if not path.exists():
+            raise InputError(
+                shown(path), "there is no such suite", "Check the path, or write one: gatewright init"
+            )
         document = load_yaml(path)
         return cls.parse(
             Section(document.data, document, path.parent.absolute(), environment), environment, document
@@ -68,6 +75,7 @@ class Suite:
         if section.raw is None:
             raise section.error("the suite is empty", "`gatewright init` writes one to start from.")
         settings = section.parse(SuiteSettings, untouched=("dataset", "baseline", "candidate", "checks"))
+        environment.patterns += map(compile_mask, section["redact"])
         return cls(section, settings, environment, document)
 
     @property

@@ -48,6 +48,7 @@ class Host:
 class TargetSettings(Settings):
     files: list[str] = Field([], description="Globs of further files whose content makes this version.")
     version: str | None = Field(None, description="Any text; changing it changes the digest.")
+    cost_per_call: float | None = Field(None, ge=0, description="USD, for calls that report no cost.")
 
 
 class Target(ABC):
@@ -63,7 +64,7 @@ class Target(ABC):
     barrier: Barrier = "none"
     # Whose fault a missed deadline is.
     on_timeout = Category.APP_TIMEOUT
-    # Whether the cost of its calls can be known, and whether it is known to be nothing.
+    # Whether its calls report their cost, and whether that is known to be nothing.
     priced = False
     free = False
     price_hint = "Give the target a `cost_per_call`, or remove `budget_usd`."
@@ -81,13 +82,28 @@ class Target(ABC):
     def validate(self, input: Any) -> None:  # noqa: B027
         """Raise `InputError` if this input cannot be sent. Called for every case before any call."""
 
+    @cached_property
+    def cost_per_call(self) -> float | None:
+        given = self.section["cost_per_call"].value()
+        return None if given is None else float(given)
+
+    @property
+    def has_price(self) -> bool:
+        return self.priced or self.cost_per_call is not None
+
+    @property
+    def spends(self) -> bool:
+        return self.live and not self.free and (self.priced or self.cost_per_call != 0)
+
     def max_cost(self, input: Any) -> float | None:
         """The most that one attempt can cost, where that is known beforehand."""
-        return None
+        return self.cost_per_call
 
     def flat_cost(self, billable: bool) -> tuple[float | None, CostSource]:
         """The cost of an attempt that reported none."""
-        return (0.0, "suite") if self.free or (self.priced and not billable) else (None, "unknown")
+        if self.free or (self.has_price and not billable):
+            return 0.0, "suite"
+        return self.cost_per_call, "unknown" if self.cost_per_call is None else "suite"
 
     def cache_key(self, input: Any) -> str | None:
         """A digest of the whole request, for a target whose answer depends on nothing else."""

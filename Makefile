@@ -37,10 +37,12 @@ constraints: .venv/pin.stamp
 
 .venv/core.stamp: $(DECLARED) .venv/pip.stamp
 	$(INSTALL) --editable .
+	$(BIN)/python -m compileall -q src
 	@touch $@
 
 .venv/all.stamp: $(DECLARED) .venv/pip.stamp
 	$(INSTALL) --editable '.[all]'
+	$(BIN)/python -m compileall -q src
 	@touch $@ .venv/core.stamp
 
 # Any other stamp stands for the dependency group of that name.

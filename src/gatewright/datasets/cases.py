@@ -8,6 +8,7 @@ from gatewright.core.case import Case, Split
 from gatewright.core.digest import digest
 from gatewright.core.errors import did_you_mean
 from gatewright.datasets.columns import Columns
+from gatewright.files.faults import OnFault, refuse
 from gatewright.files.layout import simplified
 from gatewright.files.records import Records
 from gatewright.files.values import BadValueError, flag, identifier, json_cell, quoted
@@ -18,7 +19,7 @@ _METADATA_PREFIX = "metadata."
 _EASILY_MISTYPED = ("expected", "expected_output", "checks", "critical", "split", "metadata")
 
 
-def read_cases(records: Records, columns: Columns) -> Iterator[tuple[int, Case]]:
+def read_cases(records: Records, columns: Columns, on_fault: OnFault = refuse) -> Iterator[tuple[int, Case]]:
     """Each case with its line. The rows have the fields of `case_layout`."""
     is_table = records.is_table
     input_names = list(dict.fromkeys(columns.input)) if isinstance(columns.input, list) else None
@@ -40,7 +41,8 @@ def read_cases(records: Records, columns: Columns) -> Iterator[tuple[int, Case]]
             if case.input is None or (is_table and not any(inputs)):
                 raise BadValueError("this case has no input", "Give it one, or remove the row.")
         except BadValueError as error:
-            raise error.at(records.where(line)) from None
+            on_fault(error.at(records.where(line)))
+            continue
         case.id = case.id or content_id(case)
         yield line, case
 

@@ -12,6 +12,7 @@ from gatewright.core.errors import InputError
 from gatewright.datasets.cases import content_id, read_cases
 from gatewright.datasets.columns import Columns, case_layout
 from gatewright.datasets.spool import Spool
+from gatewright.files.faults import OnFault, refuse
 from gatewright.files.records import Records, python_records, read_records, yaml_records
 from gatewright.files.text import shown
 from gatewright.files.values import quoted
@@ -21,16 +22,22 @@ _USUAL_COLUMNS = Columns()
 
 
 class Dataset(Spool[Case]):
-    """Cases in file order. `digest` ignores that order, the order of keys, and the file's format."""
+    """Cases in file order. `digest` ignores that order, the order of keys, and the file's format.
 
-    def __init__(self, records: Records, columns: Columns = _USUAL_COLUMNS) -> None:
+    An `on_fault` that returns gets each bad row, which is left out. Repeated ids are then its caller's to find.
+    """
+
+    def __init__(
+        self, records: Records, columns: Columns = _USUAL_COLUMNS, on_fault: OnFault = refuse
+    ) -> None:
         super().__init__(Case, records.where)
+        self.name, self.columns = records.name, columns
         self.ids: list[str] = []
         self.splits: list[Split | None] = []
         seen: set[str] = set()
         digests = []
-        for line, case in read_cases(records, columns):
-            if case.id in seen:
+        for line, case in read_cases(records, columns, on_fault):
+            if case.id in seen and on_fault is refuse:
                 raise self._duplicate(case, records.where(line))
             seen.add(case.id)
             self.ids.append(case.id)
@@ -38,7 +45,9 @@ class Dataset(Spool[Case]):
             self._append(case, line)
             digests.append(digest(case))
         if not digests:
-            raise InputError(records.name, "the dataset has no cases", "Add at least one case with an input.")
+            on_fault(
+                InputError(self.name, "the dataset has no cases", "Add at least one case with an input.")
+            )
         self._flush()
         self.digest = digest_of_set(digests)
 
@@ -54,13 +63,14 @@ class Dataset(Spool[Case]):
         )
 
 
-def load_dataset(path: Path, columns: Columns = _USUAL_COLUMNS) -> Dataset:
-    return Dataset(read_records(path, case_layout(columns, shown(path))), columns)
+def load_dataset(path: Path, columns: Columns = _USUAL_COLUMNS, on_fault: OnFault = refuse) -> Dataset:
+    return Dataset(read_records(path, case_layout(columns, shown(path)), on_fault), columns, on_fault)
 
 
-def inline_dataset(document: Document, keys: Keys) -> Dataset:
+def inline_dataset(document: Document, keys: Keys, on_fault: OnFault = refuse) -> Dataset:
     """The list of cases at `keys` in a suite."""
-    return Dataset(yaml_records(document, keys, case_layout(_USUAL_COLUMNS, document.name)))
+    layout = case_layout(_USUAL_COLUMNS, document.name)
+    return Dataset(yaml_records(document, keys, layout, on_fault), on_fault=on_fault)
 
 
 def dataset_from(cases: Iterable[Case | Mapping[str, Any] | str]) -> Dataset:

@@ -45,6 +45,9 @@ class Spool(Generic[T]):
         """The file and line that a record came from."""
         return self._where(self._lines[position])
 
+    def line(self, position: int) -> int:
+        return self._lines[position]
+
     def close(self) -> None:
         self._close()
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import msgspec
 
+from gatewright.core.errors import InputError
+from gatewright.files.faults import OnFault, refuse
 from gatewright.files.json_data import JsonText
 from gatewright.files.limits import MAX_DEPTH
 from gatewright.files.text import read_blocks, read_text, shown
@@ -30,7 +32,9 @@ def json_records(path: Path, *, nan_is_null: bool) -> Iterator[tuple[int, Any]]:
         raise text.error("text follows the end of the list", "Keep all records in one list.")
 
 
-def json_lines_records(path: Path, *, nan_is_null: bool) -> Iterator[tuple[int, Any]]:
+def json_lines_records(
+    path: Path, *, nan_is_null: bool, on_fault: OnFault = refuse
+) -> Iterator[tuple[int, Any]]:
     name = shown(path)
     for first, block in read_blocks(path):
         if first == 1 and _INDENTED_OR_LIST.match(block):
@@ -44,9 +48,12 @@ def json_lines_records(path: Path, *, nan_is_null: bool) -> Iterator[tuple[int, 
         for number, line in enumerate(lines, first):
             # Files that were joined keep their byte-order marks.
             text = JsonText(line.removeprefix("\ufeff"), name, number, nan_is_null=nan_is_null)
-            while not text.finished:
-                yield number, text.value()
-                text.take(",")
+            try:
+                while not text.finished:
+                    yield number, text.value()
+                    text.take(",")
+            except InputError as fault:
+                on_fault(fault)
 
 
 def _plain_values(block: str, lines: list[str]) -> list[Any] | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from gatewright.core.errors import InputError
 from gatewright.core.text import as_text, shortened
+from gatewright.files.faults import OnFault, refuse
 from gatewright.files.json_data import json_data
 from gatewright.files.json_files import json_lines_records, json_records
 from gatewright.files.layout import Layout, Row
@@ -14,7 +15,8 @@ from gatewright.files.table import read_table
 from gatewright.files.text import shown
 from gatewright.files.yaml import Document, Keys, load_yaml
 
-_JSON_READERS = {".jsonl": json_lines_records, ".ndjson": json_lines_records, ".json": json_records}
+TABLES, JSON_LINES, YAML = (".csv", ".tsv"), (".jsonl", ".ndjson"), (".yaml", ".yml")
+
 _MAX_REMEMBERED_SHAPES = 1000
 
 Where = Callable[[int], str]
@@ -34,24 +36,27 @@ class Records:
         return self.delimiter is not None
 
 
-def read_records(path: Path, layout: Layout) -> Records:
+def read_records(path: Path, layout: Layout, on_fault: OnFault = refuse) -> Records:
     name, suffix = shown(path), path.suffix.lower()
     where = _lines_of(name)
-    if suffix in (".csv", ".tsv"):
-        delimiter, rows = read_table(path, layout)
+    if suffix in TABLES:
+        delimiter, rows = read_table(path, layout, on_fault)
         return Records(name, rows, where, delimiter)
-    if suffix in _JSON_READERS:
-        records = _JSON_READERS[suffix](path, nan_is_null=layout.nan_is_null)
-        return Records(name, _rows(records, layout, where), where)
-    if suffix in (".yaml", ".yml"):
-        return yaml_records(load_yaml(path), (), layout)
+    if suffix in JSON_LINES:
+        records = json_lines_records(path, nan_is_null=layout.nan_is_null, on_fault=on_fault)
+        return Records(name, _rows(records, layout, where, on_fault), where)
+    if suffix == ".json":
+        records = json_records(path, nan_is_null=layout.nan_is_null)
+        return Records(name, _rows(records, layout, where, on_fault), where)
+    if suffix in YAML:
+        return yaml_records(load_yaml(path), (), layout, on_fault)
     problem = (
         "this is a folder, not a file" if path.is_dir() else f"the file type {suffix!r} is not supported"
     )
     raise InputError(name, problem, "Use a .jsonl, .ndjson, .json, .csv, .tsv, .yaml or .yml file.")
 
 
-def yaml_records(document: Document, keys: Keys, layout: Layout) -> Records:
+def yaml_records(document: Document, keys: Keys, layout: Layout, on_fault: OnFault = refuse) -> Records:
     """The list at `keys`."""
     items = document.at(keys)
     if not isinstance(items, list | None):
@@ -61,7 +66,8 @@ def yaml_records(document: Document, keys: Keys, layout: Layout) -> Records:
         for index, item in enumerate(items or ())
     )
     where = _lines_of(document.name)
-    return Records(document.where(keys) if keys else document.name, _rows(records, layout, where), where)
+    name = document.where(keys) if keys else document.name
+    return Records(name, _rows(records, layout, where, on_fault), where)
 
 
 def python_records(name: str, items: Iterable[Any], layout: Layout) -> Records:
@@ -78,31 +84,39 @@ def _lines_of(name: str) -> Where:
     return lambda line: f"{name}:{line}"
 
 
-def _rows(records: Iterable[tuple[int, Any]], layout: Layout, where: Where) -> Iterator[Row]:
+def _rows(
+    records: Iterable[tuple[int, Any]], layout: Layout, where: Where, on_fault: OnFault = refuse
+) -> Iterator[Row]:
     """Names are matched once for each shape of record, as most files have only one."""
     shapes: dict[tuple[str, ...], tuple[list[str | None], list[str]]] = {}
-    in_every_record = [field for field in layout.required if field not in layout.sparse]
     unseen = set(layout.required)
     line, names = None, tuple[str, ...]()
     for line, record in records:
-        if type(record) is not dict:
-            record = _bare(record, layout, where(line))
-        names = tuple(record)
-        if names not in shapes:
-            if len(shapes) >= _MAX_REMEMBERED_SHAPES:
-                shapes.clear()
-            found, plan = layout.found_in(names), layout.plan(names, where(line))
-            if not found.issuperset(in_every_record):
-                raise layout.absent(in_every_record, names, where(line))
-            unseen -= found
-            shapes[names] = (
-                [None if at is None else names[at] for at in plan.fields],
-                [names[at] for at in plan.others],
-            )
+        try:
+            if type(record) is not dict:
+                record = _bare(record, layout, where(line))
+            names = tuple(record)
+            if names not in shapes:
+                if len(shapes) >= _MAX_REMEMBERED_SHAPES:
+                    shapes.clear()
+                shapes[names] = _shape(names, layout, where(line))
+                unseen -= layout.found_in(names)
+        except InputError as fault:
+            on_fault(fault)
+            continue
         keys, others = shapes[names]
         yield line, [*map(record.get, keys)], {key: record[key] for key in others} if others else None
-    if unseen and line is not None:
+    if unseen and line is not None and shapes:
         raise layout.absent(sorted(unseen), names, where(line))
+
+
+def _shape(names: tuple[str, ...], layout: Layout, where: str) -> tuple[list[str | None], list[str]]:
+    """The key of each field, and the other keys."""
+    in_every_record = [field for field in layout.required if field not in layout.sparse]
+    plan = layout.plan(names, where)
+    if not layout.found_in(names).issuperset(in_every_record):
+        raise layout.absent(in_every_record, names, where)
+    return [None if at is None else names[at] for at in plan.fields], [names[at] for at in plan.others]
 
 
 def _bare(value: Any, layout: Layout, where: str) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gatewright.core.errors import InputError
+from gatewright.files.faults import OnFault, refuse
 from gatewright.files.layout import Layout, Row
 from gatewright.files.limits import MAX_ROW_BYTES, MB
 from gatewright.files.text import read_blocks, shown
@@ -33,21 +34,35 @@ class _Header(NamedTuple):
     def filled(self) -> int:
         return sum(bool(cell.strip()) for cell in self.cells)
 
+    @property
+    def names(self) -> list[str]:
+        names = [_column_name(cell) for cell in self.cells]
+        while not names[-1]:
+            names.pop()
+        return names
 
-def read_table(path: Path, layout: Layout) -> tuple[str, Iterator[Row]]:
+    @property
+    def spaced(self) -> bool:
+        """Who types `id, input` types the rows that way too."""
+        later = self.cells[1 : len(self.names)]
+        return bool(later) and all(cell.startswith(" ") for cell in later)
+
+
+def read_table(path: Path, layout: Layout, on_fault: OnFault = refuse) -> tuple[str, Iterator[Row]]:
     """The delimiter, and the rows below the header. Every cell is text, as it was typed."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     name, blocks = shown(path), map(itemgetter(1), read_blocks(path))
     start = next(blocks, "")
     if not start.strip():
         return ",", iter(())
-    header = _find_header(start, "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|", layout, name)
+    header = find_header(start, path, layout)
     lines = islice(chain.from_iterable(map(StringIO, chain([start], blocks))), header.last_line, None)
-    return header.delimiter, _rows(lines, header, layout, name)
+    return header.delimiter, _rows(lines, header, layout, name, on_fault)
 
 
-def _find_header(start: str, delimiters: str, layout: Layout, name: str) -> _Header:
+def find_header(start: str, path: Path, layout: Layout) -> _Header:
     """The first row that names the required columns. That also settles the delimiter."""
+    name, delimiters = shown(path), "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
     declared = _DECLARED_DELIMITER.match(start)
     rows = [
         row for mark in (declared[1] if declared else delimiters) for row in _top_rows(start, mark, layout)
@@ -90,19 +105,17 @@ def _column_name(cell: str) -> str:
     return cell.strip().strip('"').strip()
 
 
-def _rows(lines: Iterable[str], header: _Header, layout: Layout, name: str) -> Iterator[Row]:
-    names = [_column_name(cell) for cell in header.cells]
-    while not names[-1]:
-        names.pop()
+def _rows(
+    lines: Iterable[str], header: _Header, layout: Layout, name: str, on_fault: OnFault
+) -> Iterator[Row]:
+    names = header.names
     plan = layout.plan(names, f"{name}:{header.first_line}")
     width, saved_width = len(names), len(header.cells)
     # Each row gets a None at its end, which the absent fields read.
     pick = itemgetter(*(width if position is None else position for position in plan.fields))
     others = [(names[position], position) for position in plan.others]
-    # Who types `id, input` types the rows that way too.
-    spaced = width > 1 and all(cell.startswith(" ") for cell in header.cells[1:width])
     repeated_header = header.cells if width > 1 else None
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=spaced, strict=True)
+    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=header.spaced, strict=True)
     first = next_line = header.last_line + 1
     try:
         for cells in reader:
@@ -110,7 +123,11 @@ def _rows(lines: Iterable[str], header: _Header, layout: Layout, name: str) -> I
             if not (cells and (cells[0].strip() or "".join(cells).strip())) or cells == repeated_header:
                 continue
             if len(cells) != width:
-                cells = _fitted(cells, width, saved_width, f"{name}:{line}")
+                try:
+                    cells = _fitted(cells, width, saved_width, f"{name}:{line}")
+                except InputError as fault:
+                    on_fault(fault)
+                    continue
             cells.append(None)  # type: ignore[arg-type]
             yield line, pick(cells), {key: cells[at] for key, at in others if cells[at]} if others else None
     except csv.Error as error:

@@ -1,0 +1,1 @@
+"""Looks after datasets: finds duplicates, shows coverage, assigns splits and freezes versions."""

@@ -1,0 +1,97 @@
+"""Versions of a dataset, kept in `gatewright.lock`."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from gatewright.core.digest import digest, digest_of_set
+from gatewright.core.errors import InputError
+from gatewright.curation.source import folders_up
+from gatewright.datasets import Columns, Dataset, load_dataset
+from gatewright.files.lock import Lock
+from gatewright.files.text import shown
+
+_SECTION = "datasets"
+
+
+class Frozen(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`test_digest` covers the inputs and expected answers of the test split, and nothing else."""
+
+    version: int
+    digest: str
+    test_digest: str
+    cases: int
+    splits: dict[str, int]
+    columns: Columns | None = None
+
+
+def frozen_version(dataset: Dataset, file: Path, suite_folder: Path) -> Frozen | None:
+    """None if the file was never frozen. It is an error if it has changed since."""
+    found = _find(file, suite_folder)
+    if found is None:
+        return None
+    lock, frozen = found
+    if not _unchanged(dataset, file, frozen):
+        raise InputError(
+            shown(file),
+            f"the dataset has changed since it was frozen as version {frozen.version} in {shown(lock.path)}",
+            f"Undo the change, or record a new version: gatewright dataset freeze {shown(file)}",
+        )
+    return replace(frozen, digest=dataset.digest)
+
+
+def record_version(dataset: Dataset, file: Path, suite_folder: Path | None) -> tuple[Frozen, Lock, bool]:
+    """The dataset's version, the lock that holds it, and whether it is new."""
+    lock, last = _find(file, suite_folder or Path()) or (_home(file, suite_folder), None)
+    if last and _unchanged(dataset, file, last):
+        return replace(last, digest=dataset.digest), lock, False
+    tests = (dataset[at] for at, split in enumerate(dataset.splits) if split == "test")
+    frozen = Frozen(
+        version=last.version + 1 if last else 1,
+        digest=dataset.digest,
+        test_digest=digest_of_set(digest((case.input, case.expected)) for case in tests),
+        cases=len(dataset),
+        splits=dict(sorted(Counter(split or "none" for split in dataset.splits).items())),
+        columns=None if dataset.columns == Columns() else dataset.columns,
+    )
+    lock.put(_SECTION, _key(file, lock), msgspec.to_builtins(frozen))
+    return frozen, lock, True
+
+
+def _find(file: Path, suite_folder: Path) -> tuple[Lock, Frozen] | None:
+    for folder in dict.fromkeys([*folders_up(file.parent), *folders_up(suite_folder)]):
+        lock = Lock.beside(folder)
+        if (entry := lock.get(_SECTION, _key(file, lock))) is not None:
+            try:
+                return lock, msgspec.convert(entry, Frozen)
+            except msgspec.ValidationError as error:
+                raise lock.damaged(f"in the entry {_key(file, lock)!r}: {error}") from None
+    return None
+
+
+def _home(file: Path, suite_folder: Path | None) -> Lock:
+    """Beside the dataset or above it, where every suite looks, unless it could not be committed there."""
+    above = folders_up(file.parent)
+    if suite_folder is None:
+        return Lock.beside(above[0])
+    elsewhere = folders_up(suite_folder)[-1] != above[-1] or not os.access(above[0], os.W_OK)
+    return Lock.beside(suite_folder.resolve() if elsewhere or suite_folder.resolve() in above else above[0])
+
+
+def _key(file: Path, lock: Lock) -> str:
+    return Path(os.path.relpath(file.parent.resolve() / file.name, lock.path.parent)).as_posix()
+
+
+def _unchanged(dataset: Dataset, file: Path, frozen: Frozen) -> bool:
+    columns = frozen.columns or Columns()
+    if dataset.digest == frozen.digest or dataset.columns == columns:
+        return dataset.digest == frozen.digest
+    # Suites may name one file's columns differently, so read it as it was read then.
+    try:
+        with load_dataset(file, columns) as as_frozen:
+            return as_frozen.digest == frozen.digest
+    except InputError:
+        return False

@@ -14,7 +14,8 @@ from gatewright.core.errors import InputError
 from gatewright.core.failure import Category, Failure
 from gatewright.targets.answers import MAX_ANSWER_BYTES, too_large
 
-_CONNECT_SECONDS = 5
+CONNECT_SECONDS = 5
+_NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 Reader = Callable[[aiohttp.ClientResponse], Awaitable[Answer | Failure]]
 
 
@@ -32,35 +33,53 @@ def parse_url(text: str, where: str) -> URL:
     return url
 
 
-class Transport:
-    """`on_break` is whose fault it is when a reply breaks off after it has begun."""
+def proxy_for(url: URL) -> str | None:
+    """Instead of `trust_env`, which would also send credentials from ~/.netrc."""
+    local = url.host in ("localhost", "127.0.0.1", "::1")
+    return None if local or proxy_bypass(url.host or "") else getproxies().get(url.scheme)
 
-    def __init__(self, url: URL, *, on_break: Category) -> None:
-        self._on_break = on_break
-        local = url.host in ("localhost", "127.0.0.1", "::1")
-        # Not `trust_env`, which would also send credentials from ~/.netrc.
-        proxy = None if local or proxy_bypass(url.host or "") else getproxies().get(url.scheme)
+
+class Transport:
+    """Whose fault a lost connection is: `on_drop` before the reply has begun, and `on_break` after.
+
+    A connection is used again if it has been idle for under `idle_seconds`; with 0, never.
+    """
+
+    def __init__(
+        self,
+        url: URL,
+        *,
+        on_break: Category,
+        on_drop: Category = Category.UNREACHABLE,
+        idle_seconds: float = 15,
+    ) -> None:
+        self._on_break, self._on_drop = on_break, on_drop
         self._session = aiohttp.ClientSession(
             # The runner bounds concurrency and time. A pool limit would count queueing as latency.
-            connector=aiohttp.TCPConnector(limit=0),
-            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
+            connector=aiohttp.TCPConnector(
+                limit=0, force_close=not idle_seconds, keepalive_timeout=idle_seconds or None
+            ),
+            timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": f"gatewright/{__version__}", "Content-Type": "application/json"},
-            proxy=proxy,
+            proxy=proxy_for(url),
         )
 
     async def post(self, url: URL, headers: Mapping[str, str], body: bytes, read: Reader) -> Answer | Failure:
         try:
             # A redirect would forward API keys to another host.
             reply = await self._session.post(url, data=body, headers=headers, allow_redirects=False)
-        except aiohttp.ClientError as error:
+        except _NEVER_SENT as error:
             return Failure(Category.UNREACHABLE, _described(error), billable=False)
+        except aiohttp.ClientError as error:
+            message = f"the request was sent, and no reply came: {_described(error)}"
+            return Failure(self._on_drop, message, billable=self._on_drop is not Category.UNREACHABLE)
         try:
             return await read(reply)
         except ReplyTooLarge:
             return too_large()
         except aiohttp.ClientError as error:
-            return Failure(self._on_break, f"the reply broke off: {_described(error)}")
+            return Failure(self._on_break, broke_off(error))
         finally:
             reply.release()
 
@@ -68,18 +87,30 @@ class Transport:
         await self._session.close()
 
 
-async def read_body(reply: aiohttp.ClientResponse) -> Any:
-    """The reply as JSON data or, if it is none, as text."""
-    body = bytearray()
+async def read_bytes(reply: aiohttp.ClientResponse, start: bytes = b"") -> bytearray:
+    """The whole body, of which `start` has been read already."""
+    body = bytearray(start)
     while chunk := await reply.content.readany():
         body += chunk
         if len(body) > MAX_ANSWER_BYTES:
             raise ReplyTooLarge
-    text = body.decode("utf-8-sig", "replace")
+    return body
+
+
+async def read_body(reply: aiohttp.ClientResponse) -> Any:
+    """The reply as JSON data or, if it is none, as text."""
+    return json_or_text((await read_bytes(reply)).decode("utf-8-sig", "replace"))
+
+
+def json_or_text(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
         return text
+
+
+def broke_off(error: aiohttp.ClientError) -> str:
+    return f"the reply broke off: {_described(error)}"
 
 
 def _described(error: aiohttp.ClientError) -> str:

@@ -1,0 +1,1 @@
+"""What the `http`, `command` and `mcp` targets are made of."""

@@ -63,13 +63,25 @@ class Price:
         )
 
 
+def is_listed(provider_id: str) -> bool:
+    """By its exact id. The library would also take `openai-compatible` for OpenAI."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    return any(provider.id == provider_id for provider in get_snapshot().providers)
+
+
 @cache
-def listed_price(provider_id: str, model: str) -> Price | None:
-    """Resolved once, as the library takes 0.3 ms a call. Without the provider it would guess a host."""
+def listed_price(provider_id: str, model: str, **grade: str) -> Price | None:
+    """Resolved once, as the library takes 0.3 ms a call. Without the provider it would guess a host.
+
+    `grade` holds the parameters that change a price, such as `service_tier`.
+    """
     import genai_prices
 
     try:
-        listed = genai_prices.calc_price(genai_prices.Usage(), model, provider_id=provider_id).model_price
+        listed = genai_prices.calc_price(
+            genai_prices.Usage(), model, provider_id=provider_id, price_context=grade
+        ).model_price
     except LookupError:
         return None
     if listed.input_mtok is None:

@@ -117,6 +117,12 @@ def test_a_cut_off_answer_names_the_limit_unless_it_is_allowed(read, api):
     assert read(api, CUT_OFF[api], params={"max_tokens": 20}, allow_truncated=True).output == "q0"
 
 
+def test_a_server_that_cannot_say_incomplete_is_cut_off_at_the_limit(read):
+    at_limit = {"params": {"max_tokens": 5}}
+    assert read("responses", response("a"), **at_limit).category is Category.TRUNCATED
+    assert read("responses", response("a", incomplete_details=None), **at_limit).output == "a"
+
+
 def test_a_limit_that_the_user_did_not_set_is_named_too(read):
     assert read("chat", CUT_OFF["chat"]).message.endswith("the model's own token limit")
     assert read("messages", CUT_OFF["messages"]).message.endswith("the default max_tokens 4096")

@@ -53,6 +53,8 @@ class Responses(Wire):
         draft.stop = (reply.get("incomplete_details") or {}).get("reason") or reply["status"]
         draft.error = reply.get("error") or (draft.stop == "failed" and "the response failed")
         draft.count(reply.get("usage"))
+        if draft.stop == "completed" and "incomplete_details" not in reply and self._used_up(draft.counts):
+            draft.stop = "max_output_tokens"  # llama.cpp lacks that field, and calls every answer completed
 
     def add(self, name: str, event: Data, draft: Draft) -> None:
         if name == "response.output_text.delta":
@@ -72,6 +74,10 @@ class Responses(Wire):
     def usage(self, counts: Data) -> Usage | None:
         input, output = tokens(counts, "input_tokens"), tokens(counts, "output_tokens")
         return usage_including_cache(input, output, counts.get("input_tokens_details"))
+
+    def _used_up(self, counts: Data) -> bool:
+        limit = self.limit and self.limit.tokens
+        return limit is not None and tokens(counts, "output_tokens") == limit
 
 
 def _items(message: Data) -> list[Data]:

@@ -4,9 +4,16 @@ Production apps import this package, so names load on first use and the import i
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
+TYPE_CHECKING = False  # not from `typing`, which is slow to import
 if TYPE_CHECKING:
+    from typing import Any
+
+    from gatewright.app.calls import record_model_call as record_model_call
+    from gatewright.app.calls import record_tool_call as record_tool_call
+    from gatewright.app.effects import SideEffectBlocked as SideEffectBlocked
+    from gatewright.app.effects import effect as effect
+    from gatewright.app.scope import in_evaluation as in_evaluation
     from gatewright.core.answer import Answer as Answer
     from gatewright.core.answer import ToolCall as ToolCall
     from gatewright.core.answer import Usage as Usage
@@ -29,15 +36,21 @@ _HOMES = {
     "InputError": "core.errors",
     "RegressionError": "core.errors",
     "Result": "core.result",
+    "SideEffectBlocked": "app.effects",
     "ToolCall": "core.answer",
     "Usage": "core.answer",
+    "effect": "app.effects",
     "evaluate": "experiment.api",
     "evaluate_async": "experiment.api",
+    "in_evaluation": "app.scope",
+    "record_model_call": "app.calls",
+    "record_tool_call": "app.calls",
 }
 __all__ = list(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
     if name not in _HOMES:
         raise AttributeError(f"module 'gatewright' has no attribute {name!r}")
-    return getattr(import_module(f"gatewright.{_HOMES[name]}"), name)
+    found = globals()[name] = getattr(import_module(f"gatewright.{_HOMES[name]}"), name)
+    return found

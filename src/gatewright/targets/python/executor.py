@@ -2,15 +2,19 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from contextvars import Context, copy_context
+from contextvars import Context
 from dataclasses import dataclass
 from queue import SimpleQueue
 from threading import Semaphore, Thread
 from typing import Any
 
+from gatewright.app.scope import Scope
 from gatewright.core.errors import ExternalError
+from gatewright.targets.python.handoffs import CALL_TASK
+from gatewright.targets.python.scopes import context_in
+from gatewright.targets.python.watch import Watch
 
 # How long an event loop may take to acknowledge a cancellation before it counts as blocked.
 _GRACE_SECONDS = 0.5
@@ -39,10 +43,25 @@ class Executor:
         self._idle_threads = Semaphore(0)
         self._threads = 0
         self._waiting: set[asyncio.Future[Any]] = set()
+        self._apps: dict[Watch, set[str]] = {}
 
-    async def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """The function's result, or `Raised`."""
-        context = copy_context()
+    @property
+    def loop_is_audited(self) -> bool:
+        """Other event loops, such as uvloop, connect without an audit event."""
+        return self._owns_loop or isinstance(self._loop, asyncio.SelectorEventLoop)
+
+    def enrol(self, watch: Watch, sources: Iterable[str]) -> None:
+        """Apps that share a source file share its threads too."""
+        own = set(sources)
+        for other, theirs in self._apps.items():
+            if own & theirs:
+                other.siblings.append(watch)
+                watch.siblings.append(other)
+        self._apps[watch] = own
+
+    async def call(self, function: Callable[..., Any], *arguments: Any, scope: Scope | None = None) -> Any:
+        """The function's result, or `Raised`. Marked effects are blocked, even with no `scope` to tell."""
+        context = context_in(scope or Scope())
         if inspect.iscoroutinefunction(function):
             return await self._on_loop(lambda: function(*arguments), context)
         result = await self._in_thread(lambda: function(*arguments), context)
@@ -87,7 +106,9 @@ class Executor:
             except BaseException as error:
                 _deliver(done, Raised(error))
 
-        loop.call_soon_threadsafe(lambda: tasks.append(loop.create_task(job(), context=context)))
+        loop.call_soon_threadsafe(
+            lambda: tasks.append(loop.create_task(job(), name=CALL_TASK, context=context))
+        )
         self._waiting.add(done)
         try:
             return await done
@@ -111,11 +132,12 @@ class Executor:
 
 
 def _start_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
+    loop = asyncio.SelectorEventLoop()
 
     def serve() -> None:
-        loop.run_forever()
-        loop.close()
+        # Closing the runner cancels the tasks that the app left behind.
+        with asyncio.Runner(loop_factory=lambda: loop):
+            loop.run_forever()
 
     Thread(target=serve, name="gatewright-app-loop", daemon=True).start()
     return loop

@@ -1,0 +1,1 @@
+"""What apps import in production: a few modules of the standard library, and nothing else of Gatewright."""

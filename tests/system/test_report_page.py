@@ -2,7 +2,9 @@
 
 import pytest
 
+from gatewright.core.answer import Effect, ModelCall, Usage
 from gatewright.core.case import Case
+from gatewright.core.trial import Attempt
 from gatewright.reports import case_rows, write_artifacts
 from gatewright.reports.escaping import visible
 from tests.support.chromium import chromium
@@ -210,3 +212,21 @@ def test_it_follows_dark_mode_and_fits_a_phone(show):
     assert page.evaluate(background) != light
     page.set_viewport_size({"width": 360, "height": 740})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_trial_shows_its_effects_its_inner_calls_and_where_its_answer_came_from(show):
+    attempts = (
+        Attempt(provider="openai", model="large", error="503"),
+        Attempt(provider="openai", model="small", served_model="small-2", fallback_depth=1, cached=True),
+    )
+    effects = (Effect("post", "<b>publish</b>", True), Effect("queue", "enqueue", False))
+    calls = (ModelCall("house-7b", Usage(1200, 5)),)
+    page = show(record([alone("a", 0, attempts=attempts, effects=effects, model_calls=calls)]))
+    assert "fallback 1 · cached" in page.locator("#detail .arms header").text_content()
+    for line in (
+        "post · <b>publish</b> · blocked",
+        "queue · enqueue · stand-in ran",
+        "house-7b · 1,200 in, 5 out · cost unknown",
+        "2. small · served by small-2 · fallback 1 · cached · answered",
+    ):
+        assert line in page.locator("#detail").text_content()

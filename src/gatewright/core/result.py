@@ -5,7 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from gatewright.core.answer import Barrier, Effect
 from gatewright.core.errors import RegressionError
+
+Unit = Literal["rate", "usd", "ms", "count"]
 
 
 class Status(StrEnum):
@@ -74,7 +77,10 @@ class Utility(Struct, kw_only=True):
 
 
 class Arm(Struct, kw_only=True):
-    """One version's figures. `planned`, `completed`, `scored` and `accepted` count trials."""
+    """One version's figures. `planned`, `completed`, `scored` and `accepted` count trials.
+
+    `stray_effects` are side effects that belong to no trial, as at import or from a background thread.
+    """
 
     label: str
     digest: str
@@ -89,6 +95,8 @@ class Arm(Struct, kw_only=True):
     cost_per_accepted_usd: float | None
     latency_ms: Percentiles | None
     utility: Utility | None = None
+    barrier: Barrier = "none"
+    stray_effects: list[Effect] = []
 
 
 class Route(Struct, kw_only=True):
@@ -144,10 +152,15 @@ class Comparison(Struct, kw_only=True):
 
 
 class Gate(Struct, kw_only=True):
-    """`value` is over the `known` of `total` trials. `passed` is None when the missing ones could tip it."""
+    """`value` is over the `known` of `total` trials. `passed` is None when the missing ones could tip it.
+
+    Where `value` is a share of trials, `count` is how many they are.
+    """
 
     name: str
     value: float | None
+    count: int | None = None
+    unit: Unit = "rate"
     threshold: float
     bound: Literal["min", "max"] = "min"
     passed: bool | None

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from gatewright.core.numbers import count
 from gatewright.core.result import Decision, ExitCode, Status, Verdict
 from gatewright.core.trial import BASELINE, CANDIDATE
+from gatewright.policy import side_effects
 from gatewright.policy.evidence import Evidence
 from gatewright.policy.gates import EVIDENCE_GATES, cases_behind, judge_gates
 from gatewright.policy.rules import Rules
 from gatewright.policy.sufficiency import broken_setup, cut_short, shortfalls
 from gatewright.policy.summary import summarise, utility
-from gatewright.policy.wording import counted, gaps, missed_gate, some_of
+from gatewright.policy.wording import gaps, missed_gate, some_of
 
 if TYPE_CHECKING:
     from gatewright.policy.comparison import Contest
@@ -45,7 +47,7 @@ def decide(evidence: Evidence, rules: Rules, status: Status = Status.COMPLETE) -
     if all(gate.passed for gate in decision.gates):
         arms[CANDIDATE].utility = utility(arms[CANDIDATE], arms.get(BASELINE), rules.policy)
     decision.verdict, decision.exit_code, reasons = _conclude(decision, evidence, contest, rules)
-    decision.reasons = reasons + gaps(decision.missing_evidence)
+    decision.reasons = reasons + side_effects.by_baseline(evidence) + gaps(decision.missing_evidence)
     return decision
 
 
@@ -53,6 +55,10 @@ def _conclude(decision: Decision, evidence: Evidence, contest: "Contest | None",
     if decision.status in _NO_RESULT:
         exit_code, reason = _NO_RESULT[decision.status]
         return None, exit_code, [reason]
+    if blocked := side_effects.by_candidate(evidence):
+        if contest:
+            contest.summary.decided_by = "gate"
+        return Verdict.REJECT if contest else None, ExitCode.REJECTED, blocked
     if broken := broken_setup(decision, evidence, rules.policy):
         return None, ExitCode.INSUFFICIENT, [*cut_short(decision.status), broken]
     failed = list(_failed_gates(decision, evidence))
@@ -64,7 +70,7 @@ def _conclude(decision: Decision, evidence: Evidence, contest: "Contest | None",
     if lacking:
         return None, ExitCode.INSUFFICIENT, lacking
     arm = decision.arms[CANDIDATE]
-    passed = f"All gates passed, with {arm.accepted:,} of {counted(arm.planned, 'answer')} accepted."
+    passed = f"All gates passed, with {arm.accepted:,} of {count(arm.planned, 'answer')} accepted."
     return None, ExitCode.OK, [passed]
 
 

@@ -50,8 +50,7 @@ class Evidence:
 
     def add_stray_effect(self, arm: str, effect: Effect) -> None:
         """A side effect that belongs to no trial, as from an app's background thread."""
-        if effect.blocked:
-            self.ledgers[arm].failures.add("side_effect", "", f"blocked: {effect.name}")
+        self.ledgers[arm].stray_effects.append(effect)
 
     def failures(self) -> list[Problem]:
         return [problem for arm, ledger in self.ledgers.items() for problem in ledger.failures.problems(arm)]

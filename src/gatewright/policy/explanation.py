@@ -1,12 +1,17 @@
 """A comparison's verdict in plain words. Each function gives the sentence on why first."""
 
+from functools import partial
+
+from gatewright.core.numbers import count, points, setting
 from gatewright.core.result import Comparison, Difference, Route
 from gatewright.policy.comparison import Contest
 from gatewright.policy.outlook import Outlook
 from gatewright.policy.pairs import View
 from gatewright.policy.rules import Policy, at_least
-from gatewright.policy.wording import counted, points, setting, some_of
+from gatewright.policy.wording import some_of
 
+_NAMED_SLICES = 3
+_points = partial(points, signed=False)
 _SAVINGS = {"cost": "Cost per accepted answer", "latency": "The p95 latency"}
 _UNDONE = {
     View.MISSING_AGAINST_CANDIDATE: "but the case for promoting fails if the missing scores go against it",
@@ -35,7 +40,7 @@ def held(contest: Contest, outlook: Outlook | None, policy: Policy) -> list[str]
     reasons = [f"{_change(comparison)}, {_shortfall(contest, policy)}."]
     low = _quality(comparison).low
     reasons.append(
-        f"A drop of up to {points(-low)} points is not ruled out." if low < 0 else "A drop is ruled out."
+        f"A drop of up to {_points(-low)} points is not ruled out." if low < 0 else "A drop is ruled out."
     )
     for route in comparison.routes:
         if route.name in _SAVINGS and route.estimate is not None and at_least(route.needed, route.estimate):
@@ -52,12 +57,18 @@ def held(contest: Contest, outlook: Outlook | None, policy: Policy) -> list[str]
 
 
 def flagged_slices(comparison: Comparison) -> list[str]:
-    return [
-        f"Quality fell by {points(-each.quality.delta)} points where {each.key} is {each.value} "
-        f"({counted(each.cases, 'case')})."
-        for each in comparison.slices
-        if each.flagged
-    ]
+    """One sentence, since a drop that is the same everywhere flags every slice."""
+    flagged = sorted(
+        (each for each in comparison.slices if each.flagged), key=lambda each: each.quality.delta
+    )
+    drops = ", ".join(
+        f"by {_points(-each.quality.delta)} points where {each.key} is {each.value} "
+        f"({count(each.cases, 'case')})"
+        for each in flagged[:_NAMED_SLICES]
+    )
+    rest = len(flagged) - _NAMED_SLICES
+    more = f", and in {count(rest, 'more slice')}" if rest > 0 else ""
+    return [f"Quality fell {drops}{more}."] if flagged else []
 
 
 def _quality(comparison: Comparison) -> Difference:
@@ -67,11 +78,11 @@ def _quality(comparison: Comparison) -> Difference:
 
 def _change(comparison: Comparison) -> str:
     quality = _quality(comparison)
-    moved = f"{'rose' if quality.delta > 0 else 'fell'} by {points(abs(quality.delta))} points"
-    if points(abs(quality.delta)) == "0.0":
+    moved = f"{'rose' if quality.delta > 0 else 'fell'} by {_points(abs(quality.delta))} points"
+    if _points(abs(quality.delta)) == "0.0":
         moved = "barely moved" if quality.delta else "did not change"
-    interval = f"{setting(1 - 2 * quality.level)}% interval {points(quality.low)} to {points(quality.high)}"
-    return f"Quality {moved} ({interval}) on {counted(comparison.paired_cases, 'paired case')}"
+    interval = f"{setting(1 - 2 * quality.level)}% interval {_points(quality.low)} to {_points(quality.high)}"
+    return f"Quality {moved} ({interval}) on {count(comparison.paired_cases, 'paired case')}"
 
 
 def _saving(route: Route) -> str:
@@ -90,7 +101,7 @@ def _shortfall(contest: Contest, policy: Policy) -> str:
         return f"which does not rule out a drop of more than {setting(policy.tolerated_drop)} points"
     gain = f"the +{setting(policy.promote_gain)} needed"
     if at_least(_quality(comparison).low, policy.promote_gain):
-        strict = points(comparison.routes[0].bound or 0)
+        strict = _points(comparison.routes[0].bound or 0)
         return f"but the stricter bound for {len(comparison.routes)} open routes, {strict}, misses {gain}"
     return f"which proves neither {gain} nor a drop large enough to reject"
 
@@ -99,7 +110,7 @@ def _worse(comparison: Comparison) -> list[str]:
     if not comparison.losses:
         return ["No case got worse."]
     named = some_of([change.case_id for change in comparison.worse], comparison.losses)
-    return [f"{counted(comparison.losses, 'case')} got worse: {named}."]
+    return [f"{count(comparison.losses, 'case')} got worse: {named}."]
 
 
 def _next_step(outlook: Outlook | None, policy: Policy) -> str:
@@ -111,4 +122,4 @@ def _next_step(outlook: Outlook | None, policy: Policy) -> str:
         "no_worse": f"rule out a drop of more than {setting(policy.tolerated_drop)} points",
         "small_gain": f"show that any gain is short of +{setting(policy.promote_gain)}",
     }[outlook.question]
-    return f"About {counted(outlook.more_cases, 'more case')} like these would {would}."
+    return f"About {count(outlook.more_cases, 'more case')} like these would {would}."

@@ -9,8 +9,10 @@ from gatewright.policy.evidence import Evidence
 from gatewright.policy.ledger import Column
 from gatewright.policy.metrics import GATE_METRICS, Reading, Subject, rate, share_of_ones
 from gatewright.policy.rules import Limit, Rules
+from gatewright.policy.side_effects import SIDE_EFFECTS, side_effects_gate
 
 CRITICAL = "critical"
+BUILT_IN_GATES = frozenset({*GATE_METRICS, CRITICAL, SIDE_EFFECTS})
 # These measure the evidence and not the candidate, so missing one rejects nothing.
 EVIDENCE_GATES = frozenset({"telemetry", "attribution"})
 
@@ -19,7 +21,7 @@ def judge_gates(evidence: Evidence, arms: Mapping[str, Arm], rules: Rules) -> li
     subjects = {
         name: Subject(evidence.ledgers[name], arm, rules.structure_checks) for name, arm in arms.items()
     }
-    gates = []
+    gates = side_effects_gate(evidence)
     for name, limit, read in _gates(evidence, rules):
         reading = read(subjects[CANDIDATE])
         before = read(subjects[BASELINE]) if BASELINE in subjects else Reading(0, 0)
@@ -27,6 +29,8 @@ def judge_gates(evidence: Evidence, arms: Mapping[str, Arm], rules: Rules) -> li
             Gate(
                 name=name,
                 value=reading.value,
+                count=reading.count,
+                unit=GATE_METRICS[name].unit if name in GATE_METRICS else "rate",
                 threshold=limit.threshold,
                 bound=limit.bound,
                 passed=_passes(reading, limit),

@@ -9,8 +9,9 @@ from itertools import filterfalse, pairwise
 from math import fsum, isnan, nan
 from struct import Struct
 
-from gatewright.core.answer import Barrier
-from gatewright.core.trial import Trial
+from gatewright.core.answer import Barrier, Effect
+from gatewright.core.failure import Category
+from gatewright.core.trial import BASELINE, Trial
 from gatewright.policy.problems import ProblemLog
 
 
@@ -29,6 +30,11 @@ _BLANK_ROW = array("d", [nan] * _WIDTH)
 
 def known(values: Iterable[float]) -> list[float]:
     return list(filterfalse(isnan, values))
+
+
+def cut_off_baseline(trial: Trial) -> bool:
+    """In production it would have gone on to answer, so a score of 0 would flatter the candidate."""
+    return trial.error_category is Category.SIDE_EFFECT and trial.arm == BASELINE
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,14 @@ class Ledger:
         # What an external failure cost is spent, but says nothing of what an answer costs.
         self.outage_costs = array("d")
         self.failures, self.missing = ProblemLog(), ProblemLog()
+        self.blocked, self.blocked_trials = ProblemLog(), 0
+        self.stray_effects: list[Effect] = []
         self._rows = array("d")
+
+    @property
+    def side_effects(self) -> int:
+        """Trials in which one was blocked, and those blocked outside any trial."""
+        return self.blocked_trials + sum(effect.blocked for effect in self.stray_effects)
 
     def plan_case(self, checks: tuple[str, ...], repeats: int) -> None:
         self.planned += repeats
@@ -77,7 +90,9 @@ class Ledger:
             raise ValueError(f"case {trial.case_id!r} has more {trial.arm} trials than were planned")
         self.arrived[case] += 1
         cost = nan if trial.cost_usd is None else trial.cost_usd
-        if trial.external:
+        if trial.effects:
+            self._add_effects(trial)
+        if trial.external or cut_off_baseline(trial):
             self.outage_costs.append(cost)
             self.missing.add(str(trial.error_category or trial.status), trial.case_id, trial.error or "")
             return
@@ -92,6 +107,12 @@ class Ledger:
         else:
             self._add_failure(trial)
             _ROW.pack_into(self._rows, row * _ROW.size, 0.0, 0.0, 0.0, cost, nan)
+
+    def _add_effects(self, trial: Trial) -> None:
+        blocked = {effect.name: effect.detail for effect in reversed(trial.effects) if effect.blocked}
+        self.blocked_trials += bool(blocked)
+        for name, detail in blocked.items():
+            self.blocked.add(name, trial.case_id, detail)
 
     def _add_answer(self, trial: Trial) -> None:
         self.completed += 1

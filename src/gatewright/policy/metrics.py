@@ -6,7 +6,7 @@ from functools import partial
 from math import fsum, inf
 from typing import Literal
 
-from gatewright.core.result import Arm
+from gatewright.core.result import Arm, Unit
 from gatewright.policy.ledger import Column, Ledger, known
 from gatewright.policy.summary import known_costs
 from gatewright.stats.descriptive import mean, percentile
@@ -21,6 +21,7 @@ class Reading:
     value: float | None = None
     low: float = 0.0
     high: float = inf
+    count: int | None = None
 
 
 @dataclass(frozen=True)
@@ -36,15 +37,19 @@ class Subject:
 class Metric:
     """A rate lies in [0, 1]. `bound` is the side on which the metric is naturally limited."""
 
-    is_rate: bool
+    unit: Unit
     bound: Literal["min", "max"]
     read: Callable[[Subject], Reading]
+
+    @property
+    def is_rate(self) -> bool:
+        return self.unit == "rate"
 
 
 def rate(hits: int, known: int, total: int) -> Reading:
     if not known:
         return Reading(0, total)
-    return Reading(known, total, hits / known, hits / total, (hits + total - known) / total)
+    return Reading(known, total, hits / known, hits / total, (hits + total - known) / total, hits)
 
 
 def share_of_ones(values: Sequence[float]) -> Reading:
@@ -120,17 +125,17 @@ _TIMES: dict[str, Callable[[Ledger], Sequence[float]]] = {
 }
 
 GATE_METRICS: Mapping[str, Metric] = {
-    "completion": Metric(True, "min", _completion),
-    "accepted": Metric(True, "min", _accepted),
-    "quality": Metric(True, "min", _quality),
-    "telemetry": Metric(True, "min", _telemetry),
-    "attribution": Metric(True, "min", _attribution),
-    "invalid_structure": Metric(True, "max", _invalid_structure),
+    "completion": Metric("rate", "min", _completion),
+    "accepted": Metric("rate", "min", _accepted),
+    "quality": Metric("rate", "min", _quality),
+    "telemetry": Metric("rate", "min", _telemetry),
+    "attribution": Metric("rate", "min", _attribution),
+    "invalid_structure": Metric("rate", "max", _invalid_structure),
     **{
-        f"{name}.p{percent}": Metric(False, "max", partial(_timing, times, percent))
+        f"{name}.p{percent}": Metric("ms", "max", partial(_timing, times, percent))
         for name, times in _TIMES.items()
         for percent in (50, 95, 99)
     },
-    "cost_usd": Metric(False, "max", _cost_per_trial),
-    "cost_per_accepted_usd": Metric(False, "max", _cost_per_accepted),
+    "cost_usd": Metric("usd", "max", _cost_per_trial),
+    "cost_per_accepted_usd": Metric("usd", "max", _cost_per_accepted),
 }

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from gatewright.core.numbers import count, setting
 from gatewright.core.result import Decision, Status
 from gatewright.core.trial import BASELINE, CANDIDATE
 from gatewright.policy.evidence import Evidence
 from gatewright.policy.gates import EVIDENCE_GATES
 from gatewright.policy.rules import Policy, at_least
-from gatewright.policy.wording import counted, missed_gate, setting, undecided_gate
+from gatewright.policy.wording import missed_gate, undecided_gate
 
 _CUT_SHORT = {
     Status.BUDGET_EXHAUSTED: "The budget ran out before the run was complete.",
@@ -23,7 +24,7 @@ def broken_setup(decision: Decision, evidence: Evidence, policy: Policy) -> str 
     tried = sum(evidence.ledgers[BASELINE].arrived)
     if tried and not at_least(baseline.completed / tried, policy.min_baseline_completion):
         return (
-            f"The baseline completed only {baseline.completed:,} of {counted(tried, 'trial')}, "
+            f"The baseline completed only {baseline.completed:,} of {count(tried, 'trial')}, "
             "so there is nothing sound to compare with: check the set-up."
         )
     if baseline.quality == 0 and candidate.quality == 0:
@@ -44,7 +45,7 @@ def shortfalls(decision: Decision, policy: Policy) -> Iterator[str]:
             yield "No case has a score from both versions, so they cannot be compared."
         elif not at_least(paired / planned, policy.min_paired_share):
             yield (
-                f"Only {paired:,} of {counted(planned, 'case')} have a score from both versions, "
+                f"Only {paired:,} of {count(planned, 'case')} have a score from both versions, "
                 f"and a verdict needs {setting(policy.min_paired_share)}%."
             )
     elif not decision.arms[CANDIDATE].scored:

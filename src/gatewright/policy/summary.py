@@ -28,6 +28,8 @@ def summarise(ledger: Ledger) -> Arm:
         cost_usd=cost,
         cost_per_accepted_usd=cost / accepted if cost is not None and accepted else None,
         latency_ms=percentiles(known(ledger.column(Column.LATENCY))),
+        barrier=ledger.plan.barrier,
+        stray_effects=list(dict.fromkeys(ledger.stray_effects)),
     )
 
 

@@ -8,11 +8,13 @@ from typing import Any, Literal
 
 import msgspec
 
-from gatewright.core.answer import ToolCall
+from gatewright.core.answer import Effect, ModelCall, ToolCall
 from gatewright.core.case import Case
+from gatewright.core.numbers import dollars, duration
 from gatewright.core.result import Result
 from gatewright.core.text import as_text, json_line
-from gatewright.core.trial import BASELINE, CANDIDATE, Trial
+from gatewright.core.trial import BASELINE, CANDIDATE, Attempt, Trial
+from gatewright.policy.ledger import cut_off_baseline
 from gatewright.reports.escaping import HIDDEN
 
 MAX_CASES = 20_000
@@ -42,7 +44,7 @@ def standing(trials: list[Trial], compared: bool) -> tuple[Change, bool]:
             if quality is not None:
                 after += quality
                 after_count += 1
-        elif quality is not None and trial.arm == BASELINE:
+        elif quality is not None and trial.arm == BASELINE and not cut_off_baseline(trial):
             before += quality
             before_count += 1
     if not compared:
@@ -163,12 +165,47 @@ def _details(trial: Trial) -> dict[str, Any]:
         details["model"] = _text(trial.served_model)
     if trial.redacted:
         details["redacted"] = True
+    return details | _calls(trial)
+
+
+def _calls(trial: Trial) -> dict[str, Any]:
+    """How the answer came about."""
+    details: dict[str, Any] = {}
+    if trial.effects:
+        details["effects"] = _text("\n".join(map(_effect, trial.effects)))
+    if trial.model_calls:
+        details["calls"] = _text("\n".join(map(_model_call, trial.model_calls)))
+    if trial.attempts and (origin := _origin(trial.attempts[-1])):
+        details["origin"] = origin
     if len(trial.attempts) > 1:
         details["attempts"] = [
-            (attempt.model or attempt.provider, attempt.latency_ms, _text(attempt.error))
-            for attempt in trial.attempts
+            (_route(attempt), attempt.latency_ms, _text(attempt.error)) for attempt in trial.attempts
         ]
     return details
+
+
+def _origin(attempt: Attempt) -> str:
+    fallback = f"fallback {attempt.fallback_depth}" if attempt.fallback_depth else ""
+    return _dotted(fallback, "cached" if attempt.cached else "")
+
+
+def _route(attempt: Attempt) -> str:
+    served = attempt.served_model not in (None, attempt.model) and f"served by {attempt.served_model}"
+    return _dotted(attempt.model or attempt.provider, served or "", _origin(attempt))
+
+
+def _effect(effect: Effect) -> str:
+    return _dotted(effect.name, effect.detail, "blocked" if effect.blocked else "stand-in ran")
+
+
+def _model_call(call: ModelCall) -> str:
+    tokens = f"{call.usage.input_tokens:,} in, {call.usage.output_tokens:,} out" if call.usage else ""
+    cost = "cost unknown" if call.cost_usd is None else dollars(call.cost_usd)
+    return _dotted(call.model, tokens, "" if call.latency_ms is None else duration(call.latency_ms), cost)
+
+
+def _dotted(*parts: str) -> str:
+    return " · ".join(filter(None, parts))
 
 
 def _call(call: ToolCall) -> str:

@@ -42,6 +42,7 @@ def _blocks(outline: Outline) -> Iterator[str]:
     yield from map(_table, (outline.gates, outline.figures, outline.routes, outline.cases.first(10)))
     yield from map(_quoted, outline.highlights.examples[:QUOTED_CASES])
     yield from map(_table, (outline.failures, outline.missing, outline.checks, slices_table(outline.slices)))
+    yield outline.barrier
     yield f"### Notes\n\n{_list(outline.notes)}" if outline.notes else ""
     facts = " · ".join(f"{name}: {shortened(text, MAX_CELL)}" for name, text in outline.provenance.items())
     yield f"<sub>{markdown_line(facts)}</sub>"

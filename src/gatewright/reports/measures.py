@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from gatewright.core.numbers import UNKNOWN, count, dollars, duration, percent, share
 from gatewright.core.result import Arm
-from gatewright.reports.numbers import UNKNOWN, count, dollars, duration, percent, share
 from gatewright.reports.tables import Row, Table, table
 
 

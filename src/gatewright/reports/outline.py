@@ -1,15 +1,21 @@
 """What every view of a run says. The views only choose how much of it, and lay it out."""
 
+from gatewright.core.answer import Barrier
+from gatewright.core.numbers import count, dollars, duration, points, setting, share
 from gatewright.core.result import Comparison, ExitCode, Result, Slice, Verdict
 from gatewright.core.text import shortened
 from gatewright.reports import tables
 from gatewright.reports.highlights import Highlights
 from gatewright.reports.measures import measures_table
-from gatewright.reports.numbers import count, dollars, duration, points, setting, share
 from gatewright.reports.tables import Table, Tone
 
 MAX_SENTENCE = 2000
 
+_BARRIERS: dict[Barrier, str] = {
+    "enforced": "marked effects, unlisted hosts and subprocesses are blocked",
+    "cooperative": "it relies on the app to mark or skip its effects",
+    "none": "Gatewright blocks nothing",
+}
 _NOTHING = Table("", (), (), 0)
 
 
@@ -57,6 +63,14 @@ class Outline:
             return ""
         explained = self.result.verdict and comparison.decided_by != "gate"
         return f"{self.pairing}." if explained or not self.change else f"{self.change}, with {self.pairing}."
+
+    @property
+    def barrier(self) -> str:
+        """How far each arm was kept from having side effects."""
+        levels = {name: f"{arm.barrier} ({_BARRIERS[arm.barrier]})" for name, arm in self.result.arms.items()}
+        distinct = set(levels.values())
+        said = [f"{name} {level}" for name, level in levels.items()] if len(distinct) > 1 else distinct
+        return f"Side-effect barrier: {'; '.join(said)}." if said else ""
 
     @property
     def cases(self) -> Table:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import astuple
 
+from gatewright.core.numbers import points, setting
 from gatewright.core.result import Comparison
 from gatewright.reports import tables
 from gatewright.reports.axis import Axis
 from gatewright.reports.case_rows import CaseRows
 from gatewright.reports.escaping import visible
 from gatewright.reports.measures import measures
-from gatewright.reports.numbers import points, setting
 from gatewright.reports.outline import Outline
 from gatewright.reports.tables import Tone
 

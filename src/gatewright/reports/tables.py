@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
+from gatewright.core.numbers import count, gate_figure, gate_limit, percent, points, score, setting, share
 from gatewright.core.result import Arm, CheckSummary, Comparison, Difference, Gate, Problem, Route, Slice
 from gatewright.core.text import shortened
 from gatewright.reports.highlights import Highlights
-from gatewright.reports.numbers import count, dollars, duration, percent, points, score, setting, share
 
 Tone = Literal["good", "bad", "warn", "plain"]
 T = TypeVar("T")
@@ -52,24 +52,18 @@ def gates_table(gates: list[Gate]) -> Table:
 
 def gate_row(gate: Gate) -> Row:
     state, tone = _GATE_STATES[gate.passed]
-    trials = count(gate.total, "trial")
-    counted = trials if gate.known == gate.total else f"{gate.known:,} known of {trials}"
-    needs = f"{'at least' if gate.bound == 'min' else 'at most'} {_gate_figure(gate, gate.threshold)}"
+    needs = gate_limit(gate)
     if gate.baseline_passed is False:
-        needs += f"; the baseline misses it too ({_gate_figure(gate, gate.baseline_value)})"
-    return Row((gate.name, state, f"{_gate_figure(gate, gate.value)} over {counted}", needs), tone)
+        needs += f"; the baseline misses it too ({gate_figure(gate, gate.baseline_value)})"
+    return Row((gate.name, state, _gate_value(gate), needs), tone)
 
 
-def _gate_figure(gate: Gate, value: float | None) -> str:
-    """A metric's name carries its unit. A check may have any name, but its gate is a minimum rate."""
-    if gate.bound == "max" or gate.threshold > 1:
-        if gate.name.endswith("_usd"):
-            return dollars(value, against=gate.threshold)
-        if "_ms." in gate.name:
-            return duration(value, against=gate.threshold)
-    return (
-        f"{setting(gate.threshold)}%" if value == gate.threshold else percent(value, against=gate.threshold)
-    )
+def _gate_value(gate: Gate) -> str:
+    figure, missing = gate_figure(gate, gate.value), gate.total - gate.known
+    if gate.count is not None:
+        return f"{figure} ({share(gate.count, gate.known)}{f', {missing:,} missing' if missing else ''})"
+    trials = count(gate.total, "trial")
+    return f"{figure} over {gate.known:,} known of {trials}" if missing else f"{figure} over {trials}"
 
 
 def routes_table(comparison: Comparison) -> Table:

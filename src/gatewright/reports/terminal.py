@@ -30,8 +30,8 @@ def summary_lines(result: Result, *, colour: bool, highlights: Highlights | None
     ):
         if table.rows:
             lines += ["", *_table(table, colour)]
-    if outline.notes:
-        lines += ["", *(literal(f"Note: {note}") for note in outline.notes)]
+    if remarks := [*filter(None, [outline.barrier]), *(f"Note: {note}" for note in outline.notes)]:
+        lines += ["", *map(literal, remarks)]
     return lines
 
 

@@ -134,3 +134,10 @@ def test_a_run_without_a_baseline_imports_nothing_heavy(pytestconfig):
     assert (
         subprocess.check_output([sys.executable, "-c", script], cwd=pytestconfig.rootpath).strip() == b"set()"
     )
+
+
+def test_a_drop_in_every_slice_takes_one_sentence():
+    metadata = [{"shop": case % 10} for case in range(400)]
+    reasons = decide(paired(losses=300, ties=100, metadata=metadata), Rules()).reasons
+    (sentence,) = [reason for reason in reasons if "shop" in reason]
+    assert (sentence.count("shop"), sentence.endswith("and in 7 more slices.")) == (3, True)

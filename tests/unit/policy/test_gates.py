@@ -119,12 +119,15 @@ def test_invalid_structure_counts_only_cases_with_a_schema():
 def test_a_gate_that_the_baseline_misses_too_is_told_first():
     evidence = paired(ties=60, also=[(0, CRASH)] * 40)
     assert decide(evidence, Rules(check_gates={"score": 0.9})).reasons[:2] == [
-        "The baseline (60%) misses the score gate too: for the candidate, "
-        "the check's pass rate is 60% over 100 trials, and at least 90% is required.",
+        "The baseline (60.0%) misses the score gate too: for the candidate, "
+        "60 of 100 trials passed the check (60.0%), and at least 90% is required.",
         "The candidate misses the completion gate: "
-        "the share of trials that completed is 60% over 100 trials, and at least 95% is required.",
+        "60 of 100 trials completed (60.0%), and at least 95% is required.",
     ]
 
 
 def test_a_near_miss_is_not_rounded_up_to_its_limit():
-    assert "is 99.98% over 5,000 trials" in decide(evidence_of([1] * 4999 + [0]), Rules()).reasons[0]
+    assert (
+        "4,999 of 5,000 answers were accepted (99.98%)"
+        in decide(evidence_of([1] * 4999 + [0]), Rules()).reasons[0]
+    )

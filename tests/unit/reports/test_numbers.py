@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gatewright.core.numbers import dollars, duration, percent, points, score
 from gatewright.core.result import Difference, Margins
 from gatewright.reports.axis import Axis
-from gatewright.reports.numbers import dollars, duration, percent, points, score
 
 
 @pytest.mark.parametrize("write", [percent, points, dollars, duration, score])

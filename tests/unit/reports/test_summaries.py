@@ -71,16 +71,20 @@ def test_without_a_baseline_failed_cases_are_named_with_their_checks(view, tmp_p
 
 
 @pytest.mark.parametrize(
-    ("name", "value", "threshold", "bound", "shown"),
+    ("fields", "value", "threshold", "bound", "shown"),
     [
-        ("latency_ms.p95", 8001, 8000, "max", "8.001 s over 20 trials  at most 8.00 s"),
-        ("cost_usd", 0.0312, 0.02, "max", "$0.0312 over 20 trials  at most $0.0200"),
-        ("invalid_structure", 0.05, 0.01, "max", "5.0% over 20 trials  at most 1%"),
-        ("quotes_price_usd", 0.5, 1, "min", "50.0% over 20 trials  at least 100%"),
+        ({"unit": "ms"}, 8001, 8000, "max", "8.001 s over 20 trials  at most 8.00 s"),
+        ({"unit": "usd"}, 0.0312, 0.02, "max", "$0.0312 over 20 trials  at most $0.0200"),
+        ({}, 0.05, 0.01, "max", "5.0% over 20 trials  at most 1%"),
+        ({"count": 10}, 0.5, 1, "min", "50.0% (10 of 20)  at least 100%"),
+        ({"count": 9, "known": 18}, 0.5, 1, "min", "50.0% (9 of 18, 2 missing)  at least 100%"),
+        ({"unit": "count"}, 3, 0, "max", "3 over 20 trials  at most 0"),
     ],
 )
-def test_a_gate_is_shown_in_its_own_unit(name, value, threshold, bound, shown, tmp_path):
-    run = record([alone("a", 1)], gates=[gate(name, value, False, threshold=threshold, bound=bound)])
+def test_a_gate_is_shown_in_its_own_unit(fields, value, threshold, bound, shown, tmp_path):
+    run = record(
+        [alone("a", 1)], gates=[gate("any", value, False, threshold=threshold, bound=bound, **fields)]
+    )
     assert shown in terminal(run, tmp_path)
 
 

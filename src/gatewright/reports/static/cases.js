@@ -56,7 +56,7 @@ function drawMetadataMenu() {
 const searchable = (text) => text.normalize().toLowerCase();
 
 function textOf(item) {
-  const ofTrial = (trial) => [trial.output, trial.error, trial.tools, ...Object.values(trial.notes ?? {})];
+  const ofTrial = (trial) => [trial.output, trial.error, trial.tools, trial.effects, ...Object.values(trial.notes ?? {})];
   return (item.text ??= searchable(
     [item.id, item.input, item.expected, ...Object.values(item.metadata), ...item.trials.flatMap(ofTrial)].join("\n"),
   ));

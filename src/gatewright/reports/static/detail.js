@@ -107,7 +107,7 @@ function trialColumn(arm, trial, answer) {
   const column = `section.${arm === "baseline" ? "before" : "after"}`;
   if (!trial) return element(column, element("header", element("b", arm)), element("p.quiet", "No trial."));
   const state = trial.accepted === null ? "not scored" : trial.accepted ? "accepted" : "not accepted";
-  const facts = dotted(trial.model, milliseconds(trial.latency), dollars(trial.cost));
+  const facts = dotted(trial.model, trial.origin, milliseconds(trial.latency), dollars(trial.cost));
   return element(
     column,
     element("header", element("b", arm), element(`span.pill.${toneOf(trial.accepted)}`, state), element("span.quiet", facts)),
@@ -120,6 +120,8 @@ function trialColumn(arm, trial, answer) {
     element(
       "div",
       element("ul.scores", Object.keys(trial.scores).map((name) => checkLine(name, trial))),
+      folded("Side effects", trial.effects),
+      folded("Model calls", trial.calls),
       folded("Tools", trial.tools),
       folded("Context", trial.context),
       folded("Reasoning", trial.reasoning),

@@ -1,7 +1,9 @@
-"""How reports write numbers. A value that is not known never looks like 0."""
+"""How reasons and reports write numbers. A value that is not known never looks like 0."""
 
 from collections.abc import Callable
 from math import floor, log10
+
+from gatewright.core.result import Gate
 
 UNKNOWN = "unknown"
 
@@ -21,13 +23,13 @@ def percent(rate: float | None, *, against: float | None = None) -> str:
     return _apart(rate, (0, 1, against), lambda value, more: f"{value:.{1 + more}%}")
 
 
-def points(difference: float | None, *, against: float | None = None) -> str:
-    """A signed difference of rates, in hundredths."""
+def points(difference: float | None, *, against: float | None = None, signed: bool = True) -> str:
+    """A difference of rates, in hundredths."""
     if difference is None:
         return UNKNOWN
     if not difference:
         return "0.0"
-    return _apart(difference, (against,), lambda value, more: f"{value * 100:+.{1 + more}f}")
+    return _apart(difference, (against,), lambda value, more: f"{value * 100:{'+' * signed}.{1 + more}f}")
 
 
 def setting(rate: float, *, signed: bool = False) -> str:
@@ -52,6 +54,19 @@ def duration(milliseconds: float | None, *, against: float | None = None) -> str
     scale, unit = (1000, "s") if milliseconds >= 1000 else (1, "ms")
     digits = 0 if 10 <= milliseconds < 1000 else 2
     return _apart(milliseconds, (against,), lambda value, more: f"{value / scale:,.{digits + more}f} {unit}")
+
+
+def gate_figure(gate: Gate, value: float | None) -> str:
+    """A value or the threshold, in the gate's unit."""
+    if gate.unit == "count":
+        return UNKNOWN if value is None else f"{value:,.0f}"
+    if gate.unit == "rate" and value == gate.threshold:
+        return f"{setting(gate.threshold)}%"
+    return {"rate": percent, "usd": dollars, "ms": duration}[gate.unit](value, against=gate.threshold)
+
+
+def gate_limit(gate: Gate) -> str:
+    return f"{'at least' if gate.bound == 'min' else 'at most'} {gate_figure(gate, gate.threshold)}"
 
 
 def _apart(value: float, landmarks: tuple[float | None, ...], write: Callable[[float, int], str]) -> str:

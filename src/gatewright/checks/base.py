@@ -11,7 +11,7 @@ from gatewright.core.answer import Answer
 from gatewright.core.case import Case
 from gatewright.suite.section import Section, Settings
 from gatewright.suite.template import Template
-from gatewright.targets import Host
+from gatewright.targets import Host, Target
 
 CASE_NAMES = ("input", "expected", "metadata")
 
@@ -22,6 +22,7 @@ class Score:
 
     value: float
     note: str = ""
+    label: str | None = None
 
 
 @dataclass(slots=True)
@@ -39,6 +40,9 @@ class CheckSettings(Settings):
     where: dict[str, Any] = Field({}, description="Apply only to cases with this metadata.")
     path: str | None = Field(None, description="JMESPath into a JSON answer.")
     extract: str | None = Field(None, description="A regex; group 1 of its last match is checked.")
+    turn: int | None = Field(
+        None, ge=1, description="In a conversation, the reply to check. Default: the last."
+    )
     gate: StrictBool | Annotated[float, Field(ge=0, le=1)] = Field(
         False, description="true, or the share of trials that must pass for a release."
     )
@@ -64,6 +68,27 @@ class Check(ABC):
     def contents(self) -> dict[str, str]:
         """Digests of what shapes the scores besides the settings, such as code."""
         return {}
+
+
+class ModelCheck(Check):
+    """A check that asks a model. The runner makes the call, so that it has retries, a budget and a record."""
+
+    model: Target
+    # Of the model, the prompt and the labels: what trust belongs to.
+    digest: str
+    # Whether to ask even when a failed gate has decided the run.
+    always = False
+
+    def contents(self) -> dict[str, str]:
+        return {"judge": self.digest}
+
+    @abstractmethod
+    def request(self, answer: Answer, case: Case, *, again: bool = False) -> list[dict[str, str]] | Unscored:
+        """The messages for the model. `again` is after a reply that could not be read."""
+
+    @abstractmethod
+    def score(self, answer: Answer, case: Case) -> Score | Unscored:
+        """Here `answer` is the model's reply."""
 
 
 class Argument:

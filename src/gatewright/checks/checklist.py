@@ -6,6 +6,7 @@ from itertools import count
 
 import msgspec
 
+from gatewright.checks.base import ModelCheck
 from gatewright.checks.criterion import Criterion
 from gatewright.core.case import Case
 from gatewright.core.errors import InputError
@@ -23,6 +24,8 @@ class Checklist:
             self._add(self.shared, Criterion(item, host))
         self._roles = {name: _role(criterion) for name, criterion in self.shared.items()}
         self.own_contents: dict[str, str] = {}
+        # Of the judges in use, one for each digest.
+        self.judges: dict[str, Criterion] = {}
         self._uses: Counter[str] = Counter()
         self._build = lru_cache(maxsize=4096)(self._build_own)
 
@@ -44,9 +47,16 @@ class Checklist:
             )
         for name, criterion in criteria.items():
             criterion.check.validate(case)
-            if name not in self.shared:
+            if isinstance(criterion.check, ModelCheck):
+                self.judges.setdefault(criterion.check.digest, criterion)
+            elif name not in self.shared:
                 self.own_contents |= criterion.manifest["contents"]
         if not any(each.weight for each in counted_in_quality(criteria).values()):
+            if any(each.only_annotates for each in criteria.values()):
+                fix = "Improve the judge and calibrate it again, or add another check."
+                raise InputError(
+                    "", "its only check is a judge that calibration rejected (REJECT_JUDGE)", fix
+                )
             raise InputError("", "every check that applies has weight 0", "Give one of them a weight.")
         self._uses.update(criteria.keys())
         return tuple(criteria)
@@ -96,4 +106,6 @@ def _role(criterion: Criterion) -> tuple[float | None, bool]:
 
 def counted_in_quality(criteria: dict[str, Criterion]) -> dict[str, Criterion]:
     """A trial's quality is over its checks that are not gates, or over all if all are."""
-    return {name: each for name, each in criteria.items() if each.gate is None} or criteria
+    return {
+        name: each for name, each in criteria.items() if each.gate is None and not each.only_annotates
+    } or criteria

@@ -4,12 +4,13 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from gatewright.checks.base import Check, CheckSettings, Score, Unscored
+from gatewright.checks.base import Check, CheckSettings, ModelCheck, Score, Unscored
 from gatewright.checks.values import NOT_JSON, json_in
 from gatewright.core.answer import Answer
 from gatewright.core.case import Case
 from gatewright.core.errors import did_you_mean
 from gatewright.core.text import as_text, nfc
+from gatewright.core.trust import Trust
 from gatewright.suite.kinds import Kinds
 from gatewright.suite.manifest import function_name, manifest_of
 from gatewright.suite.patterns import REGEX_SECONDS, compile_path, compile_regex
@@ -34,6 +35,12 @@ class Criterion:
         self.threshold = self.check.default_threshold if settings.threshold is None else settings.threshold
         self.gate = None if settings.gate is False else float(settings.gate)
         self.checks_structure = self.check.checks_structure and not settings.negate
+        self.trust = host.trust_in(self.check.digest) if isinstance(self.check, ModelCheck) else None
+        # A judge that people disagree with keeps its scores on record, and decides nothing.
+        self.only_annotates = self.trust is Trust.REJECT_JUDGE
+        if self.only_annotates:
+            self.weight, self.gate = 0, None
+        self.turn = settings.turn
         self._negate = settings.negate
         self._where = {key: _spellings(section["where"][key]) for key in settings.where}
         self._path = compile_path(settings.path, section["path"].where) if settings.path else None
@@ -53,6 +60,9 @@ class Criterion:
 
     def focus(self, answer: Answer) -> Answer | Score:
         """The part of the answer to check. Where it is absent the score is 0, negated or not."""
+        if self.turn and answer.turns:
+            turn = answer.turns[self.turn - 1]
+            answer = replace(answer, output=turn.output, tools=turn.tools, turns=answer.turns[: self.turn])
         output = answer.output
         if self._path:
             if (data := json_in(output)) is NOT_JSON:
@@ -74,7 +84,14 @@ class Criterion:
         ):
             return Unscored(f"the check returned {result!r}, which is not a score from 0 to 1")
         if self._negate:
-            return Score(1.0 - result.value, "the check is negated, and it matched" if result.value else "")
+            note = (
+                result.note
+                if result.label
+                else "the check is negated, and it matched"
+                if result.value
+                else ""
+            )
+            return Score(1.0 - result.value, note, result.label)
         return result
 
     def passes(self, score: float) -> bool:

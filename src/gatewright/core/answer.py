@@ -1,7 +1,7 @@
 """What a target gives back. Apps build these, so only the standard library is imported."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, astuple, dataclass
 from typing import Any, Literal
 
 CostSource = Literal["provider", "suite", "price_table", "unknown"]
@@ -18,11 +18,23 @@ class Usage:
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
 
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
     name: str
     arguments: Any = None
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One exchange of a scripted conversation."""
+
+    user: Any
+    output: Any
+    tools: tuple[ToolCall, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +70,7 @@ class Answer:
     cost_usd: float | None = None
     cost_source: CostSource = "unknown"
     model_calls: Sequence[ModelCall] = ()
+    turns: Sequence[Turn] = ()
     reasoning: str | None = None
     latency_ms: float | None = None
     first_byte_ms: float | None = None

@@ -1,16 +1,16 @@
 """Removes secrets. Everything that is stored, shown or exported passes through here first."""
 
-import dataclasses
 import json
 import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from msgspec.structs import replace
-
-from gatewright.core.answer import Effect, ToolCall
+from gatewright.core.answer import Effect, ToolCall, Turn
 from gatewright.core.case import Case
 from gatewright.core.text import map_text, shortened, well_formed
 from gatewright.core.trial import Attempt, Trial
@@ -55,6 +55,8 @@ class Redactor:
         forms = {form: mask for secret, mask in secrets.items() for form in _spellings(secret)}
         self._secrets = sorted(forms.items(), key=lambda item: -len(item[0]))
         self._patterns = tuple(patterns)
+        # The names of models and tools come again in every trial.
+        self._name = lru_cache(maxsize=256)(self.text)
 
     def text(self, text: str) -> str:
         for secret, mask in self._secrets:
@@ -80,38 +82,43 @@ class Redactor:
         return Case(case.id, *texts, case.split, metadata, checks, case.critical)
 
     def trial(self, trial: Trial) -> Trial:
-        output = self.data(trial.output)
-        calls = tuple(ToolCall(self.text(call.name), self.data(call.arguments)) for call in trial.tool_calls)
-        context = tuple(map(self.data, trial.context))
-        return replace(
-            trial,
-            output=output,
-            tool_calls=calls,
-            tools=tuple(call.name for call in calls),
-            context=context,
-            redacted=trial.redacted
-            or (output, calls, context) != (trial.output, trial.tool_calls, trial.context),
-            reasoning=trial.reasoning and self.text(trial.reasoning),
-            served_model=trial.served_model and self.text(trial.served_model),
-            error=trial.error and self.message(trial.error),
-            notes=trial.notes and {name: self.message(note) for name, note in trial.notes.items()},
-            attempts=tuple(map(self._attempt, trial.attempts)),
-            model_calls=tuple(
-                dataclasses.replace(call, model=self.text(call.model)) for call in trial.model_calls
-            ),
-            effects=tuple(map(self.effect, trial.effects)),
-        )
+        kept = copy(trial)
+        kept.output = self.data(trial.output)
+        # Most trials have none of these, and are spared the work.
+        if trial.tool_calls or trial.context or trial.turns:
+            kept.tool_calls = self._tool_calls(trial.tool_calls)
+            kept.tools = tuple(call.name for call in kept.tool_calls)
+            kept.context = tuple(map(self.data, trial.context))
+            kept.turns = tuple(
+                Turn(self.data(turn.user), self.data(turn.output), self._tool_calls(turn.tools))
+                for turn in trial.turns
+            )
+        kept.redacted = trial.redacted or kept != trial
+        kept.reasoning = trial.reasoning and self.text(trial.reasoning)
+        kept.served_model = trial.served_model and self._name(trial.served_model)
+        kept.error = trial.error and self.message(trial.error)
+        kept.notes = trial.notes and {name: self.message(note) for name, note in trial.notes.items()}
+        kept.attempts = tuple(map(self._attempt, trial.attempts))
+        if trial.judge_attempts or trial.model_calls or trial.effects:
+            kept.judge_attempts = tuple(map(self._attempt, trial.judge_attempts))
+            kept.model_calls = tuple(
+                replace(call, model=self._name(call.model)) for call in trial.model_calls
+            )
+            kept.effects = tuple(map(self.effect, trial.effects))
+        return kept
 
     def effect(self, effect: Effect) -> Effect:
         return Effect(self.text(effect.name), self.message(effect.detail), effect.blocked)
 
+    def _tool_calls(self, calls: Iterable[ToolCall]) -> tuple[ToolCall, ...]:
+        return tuple(ToolCall(self._name(call.name), self.data(call.arguments)) for call in calls)
+
     def _attempt(self, attempt: Attempt) -> Attempt:
-        return replace(
-            attempt,
-            model=attempt.model and self.text(attempt.model),
-            served_model=attempt.served_model and self.text(attempt.served_model),
-            error=attempt.error and self.message(attempt.error),
-        )
+        kept = copy(attempt)
+        kept.model = attempt.model and self._name(attempt.model)
+        kept.served_model = attempt.served_model and self._name(attempt.served_model)
+        kept.error = attempt.error and self.message(attempt.error)
+        return kept
 
 
 def _spellings(secret: str) -> set[str]:

@@ -213,6 +213,29 @@ class DatasetSummary(Struct, kw_only=True):
     cases: int
 
 
+class SplitUse(Struct, kw_only=True):
+    """A promotion run's use of the test split: how often this candidate, and any, had it before, and why."""
+
+    dataset_version: int
+    earlier_uses: int
+    earlier_uses_by_any: int
+    reason: str | None
+    kept_in: str
+
+
+class Estimate(Struct, kw_only=True):
+    """What a run in `lane` would take. A cost is None where it cannot be known."""
+
+    lane: str | None
+    cases: int
+    calls: int
+    judge_calls: int
+    cost_usd: float | None
+    max_cost_usd: float | None
+    budget_usd: float | None
+    detectable_change: float | None
+
+
 class Result(Decision, kw_only=True):
     """A decision, and the run that it is about. `notes` qualify the evidence without changing the verdict."""
 
@@ -230,6 +253,8 @@ class Result(Decision, kw_only=True):
     job_url: str | None = None
     langfuse_url: str | None = None
     artifacts: str | None = None
+    test_split: SplitUse | None = None
+    estimates: list[Estimate] = []
 
     def raise_for_verdict(self) -> None:
         """Raise `RegressionError` unless the run would exit 0: too little evidence is no pass."""

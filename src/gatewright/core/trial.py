@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from gatewright.core.answer import Answer, CostSource, Effect, ModelCall, ToolCall, Usage
+from gatewright.core.answer import Answer, CostSource, Effect, ModelCall, ToolCall, Turn, Usage
 from gatewright.core.failure import Category
 
 BASELINE = "baseline"
@@ -45,6 +45,7 @@ class Trial(Struct, kw_only=True, gc=False):
     scores: dict[str, float | None]
     passed: dict[str, bool | None]
     notes: dict[str, str] | None = None
+    labels: dict[str, str] | None = None
     quality: float | None
     accepted: bool | None
     error: str | None = None
@@ -63,6 +64,8 @@ class Trial(Struct, kw_only=True, gc=False):
     first_token_ms: float | None = None
     cost_usd: float | None = None
     attempts: tuple[Attempt, ...] = ()
+    judge_attempts: tuple[Attempt, ...] = ()
+    turns: tuple[Turn, ...] = ()
     model_calls: tuple[ModelCall, ...] = ()
     effects: tuple[Effect, ...] = ()
     carried_from: str | None = None
@@ -83,6 +86,7 @@ def answer_of(trial: Trial) -> Answer:
         cost_usd=trial.cost_usd,
         cost_source=trial.attempts[-1].cost_source if trial.attempts else "unknown",
         model_calls=trial.model_calls,
+        turns=trial.turns,
         reasoning=trial.reasoning,
         latency_ms=trial.latency_ms,
         first_byte_ms=trial.first_byte_ms,

@@ -14,8 +14,9 @@ from gatewright.policy import Evidence, decide
 from gatewright.runner.brake import Brake
 from gatewright.runner.budget import Budget
 from gatewright.runner.caller import Terms
+from gatewright.runner.job import Job
 from gatewright.runner.scheduler import Scheduler
-from gatewright.runner.trials import Job, TrialMaker
+from gatewright.runner.trials import TrialMaker
 from gatewright.store import StoredRun, Writer, tables
 from gatewright.store.cache import AnswerCache
 from gatewright.store.rows import case_row, question_of, trial_row

@@ -52,7 +52,13 @@ class Call:
 
     result: Answer | Failure
     attempts: list[Attempt]
-    cost_usd: float | None = None
+    cost_usd: float | None
+    latency_ms: float | None
+
+
+def known_sum(values: list[float | None]) -> float | None:
+    """Unknown if any part is."""
+    return None if None in values or not values else sum(filter(None, values), 0.0)
 
 
 class Caller:
@@ -77,10 +83,8 @@ class Caller:
                 break
             self._stop_if_down(result)
         costs = [attempt.cost_usd for attempt, billable in steps if billable or attempt.cost_usd is not None]
-        known = [cost for cost in costs if cost is not None]
-        return Call(
-            result, [attempt for attempt, _ in steps], sum(known) if costs and known == costs else None
-        )
+        attempts = [attempt for attempt, _ in steps]
+        return Call(result, attempts, known_sum(costs), attempts[-1].latency_ms if attempts else None)
 
     def _stop_if_down(self, failure: Failure) -> None:
         if self._terms.stop_on_outage and all(route.down for route in self._routes):

@@ -1,36 +1,18 @@
-"""Scores an answer on a case's checks, and sums the scores up."""
+"""Sums up a trial's marks: its quality, and whether it is accepted."""
 
-import asyncio
-from collections.abc import Awaitable, Mapping
+from collections.abc import Mapping
 
 from gatewright.checks import Criterion, Score, Unscored
 from gatewright.checks.checklist import counted_in_quality
-from gatewright.core.answer import Answer
-from gatewright.core.case import Case
 from gatewright.core.trial import Trial
 
 Criteria = dict[str, Criterion]
 Marks = dict[str, Score | Unscored]
 
 
-async def mark(criterion: Criterion, answer: Answer, case: Case, timeout: float) -> Score | Unscored:
-    try:
-        if isinstance(focused := criterion.focus(answer), Score):
-            return focused
-        result = criterion.check.score(focused, case)
-        if not isinstance(result, Score) and isinstance(result, Awaitable):
-            async with asyncio.timeout(timeout):
-                result = await result
-        return criterion.settle(result)
-    except TimeoutError:
-        return Unscored("the check ran out of time")
-    except Exception as error:  # a broken check is missing evidence, not the end of the run
-        return Unscored(f"the check crashed: {type(error).__name__}: {error}")
-
-
 def enter_marks(trial: Trial, criteria: Criteria, marks: Mapping[str, Score | Unscored]) -> None:
     """Fill in a trial's scores, and what follows from them."""
-    notes = {}
+    notes, labels = {}, {}
     for name, criterion in criteria.items():
         each = marks[name]
         score = trial.scores[name] = float(each.value) if isinstance(each, Score) else None
@@ -38,9 +20,13 @@ def enter_marks(trial: Trial, criteria: Criteria, marks: Mapping[str, Score | Un
         trial.passed[name] = None if score is None else trial.status == "success" and criterion.passes(score)
         if each.note:
             notes[name] = each.note
-    trial.notes = notes or None
+        if isinstance(each, Score) and each.label:
+            labels[name] = each.label
+    trial.notes, trial.labels = notes or None, labels or None
     trial.quality = _weighted_mean(trial.scores, counted_in_quality(criteria))
-    trial.accepted = _all_of(list(trial.passed.values()))
+    trial.accepted = _all_of(
+        [trial.passed[name] for name, each in criteria.items() if not each.only_annotates]
+    )
     if structure := [trial.passed[name] for name, each in criteria.items() if each.checks_structure]:
         # A call that failed is counted once, by completion.
         trial.valid_structure = _all_of(structure) if trial.status == "success" or trial.external else True

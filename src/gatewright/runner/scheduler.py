@@ -8,7 +8,8 @@ from typing import Any
 from gatewright.core.result import Status
 from gatewright.core.trial import Trial
 from gatewright.runner.caller import Terms
-from gatewright.runner.trials import Job, TrialMaker
+from gatewright.runner.job import Job
+from gatewright.runner.trials import TrialMaker
 
 Sink = Callable[[Job, Trial], Awaitable[None]]
 # How long calls in flight may go on once the run is stopping. They are paid for, so it waits if it can.

@@ -1,18 +1,18 @@
 """Makes one trial: call the target, and grade what it gave."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from gatewright.checks import Score, Unscored
-from gatewright.core.answer import Answer
-from gatewright.core.case import Case
+from gatewright.core.answer import Answer, Effect
 from gatewright.core.failure import EXTERNAL, OUTAGE, Category, Failure
 from gatewright.core.trial import Trial, TrialStatus, answer_of
-from gatewright.runner.budget import Hold
 from gatewright.runner.caller import Call, Caller, Terms
-from gatewright.runner.grading import Criteria, Marks, enter_marks, mark
+from gatewright.runner.conversation import calls_for, converse
+from gatewright.runner.grader import Grader
+from gatewright.runner.grading import Marks, enter_marks
+from gatewright.runner.job import Job
 from gatewright.targets import Request, Target
 
 _STATUS: dict[Category, TrialStatus] = {
@@ -20,83 +20,57 @@ _STATUS: dict[Category, TrialStatus] = {
     Category.PROVIDER_TIMEOUT: "timeout",
     Category.NO_ANSWER: "no_answer",
 }
-
-
-@dataclass(slots=True)
-class Job:
-    """A trial to make. With `kept`, its answer is there already and only its missing scores are wanted."""
-
-    position: int
-    case: Case
-    criteria: Criteria
-    arm: str
-    repeat: int
-    kept: Trial | None = None
-    hold: Hold = field(default_factory=Hold)
-
-    @property
-    def request(self) -> Request:
-        return Request(self.case.input, self.case.id, self.repeat)
+_REDACTED = Unscored("the answer was kept redacted, so it cannot be checked again")
 
 
 class TrialMaker:
     def __init__(
         self, arms: Mapping[str, Target], terms: Terms, *, measure_reliability: bool = False
     ) -> None:
-        self._terms = terms
+        self._grader = Grader(terms)
         self._external = EXTERNAL - OUTAGE if measure_reliability else EXTERNAL
         own_terms = terms.ignoring_outages() if measure_reliability else terms
         self._callers = {arm: Caller(target, own_terms) for arm, target in arms.items()}
 
     def cost_unseen(self, job: Job) -> bool:
-        return job.kept is None and self._callers[job.arm].cost_unseen
+        return (job.kept is None and self._callers[job.arm].cost_unseen) or self._grader.cost_unseen(job)
 
     def estimate(self, job: Job) -> float:
-        return 0.0 if job.kept else self._callers[job.arm].estimate(job.request)
+        inputs = [] if job.kept else calls_for(job.case.input)
+        caller = self._callers[job.arm]
+        return sum(caller.estimate(Request(input, job.case.id)) for input in inputs) + self._grader.estimate(
+            job
+        )
 
     async def make(self, job: Job) -> Trial:
         if job.kept:
-            return await self._complete(job, job.kept)
-        caller, request = self._callers[job.arm], job.request
-        call = await caller.call(request, job.hold)
-        effects = caller.target.take_effects(request)
-        if blocked := [effect.name for effect in effects if effect.blocked]:
-            partial = call.result if isinstance(call.result, Answer) else call.result.partial
-            call.result = Failure(
-                Category.SIDE_EFFECT, f"blocked: {', '.join(dict.fromkeys(blocked))}", partial
-            )
-        trial = self._ungraded(job, call)
-        trial.effects = tuple(effects)
-        if isinstance(call.result, Answer):
-            marks = await self._marks(job, call.result, {})
+            trial, known = replace(job.kept, scores={}, passed={}), _marks_of(job.kept)
+            answer = answer_of(trial) if trial.status == "success" else None
         else:
-            marks = dict.fromkeys(job.criteria, Unscored("") if trial.external else Score(0))
+            call, effects = await self._call(job)
+            trial, known = self._ungraded(job, call), {}
+            trial.effects = effects
+            answer = call.result if isinstance(call.result, Answer) else None
+        if answer is None:
+            marks: Marks = dict.fromkeys(job.criteria, Unscored("") if trial.external else Score(0))
+        elif trial.redacted:
+            marks = dict.fromkeys(job.criteria, _REDACTED) | known
+        else:
+            attempts = list(trial.judge_attempts)
+            marks = await self._grader.marks(job, answer, known, attempts)
+            trial.judge_attempts = tuple(attempts)
         enter_marks(trial, job.criteria, marks)
         return trial
 
-    async def _complete(self, job: Job, kept: Trial) -> Trial:
-        notes = kept.notes or {}
-        known: Marks = {
-            name: Score(score, notes.get(name, ""))
-            for name, score in kept.scores.items()
-            if score is not None
-        }
-        trial = replace(kept, scores={}, passed={})
-        enter_marks(
-            trial, job.criteria, await self._marks(job, answer_of(kept), known, redacted=kept.redacted)
-        )
-        return trial
-
-    async def _marks(self, job: Job, answer: Answer, known: Marks, *, redacted: bool = False) -> Marks:
-        marks = known
-        for name, criterion in job.criteria.items():
-            if name in marks:
-                continue
-            if redacted:
-                marks[name] = Unscored("the answer was kept redacted, so it cannot be checked again")
-            else:
-                marks[name] = await mark(criterion, answer, job.case, self._terms.timeout)
-        return marks
+    async def _call(self, job: Job) -> tuple[Call, tuple[Effect, ...]]:
+        """A blocked side effect fails the call, whatever the app made of it."""
+        caller, request = self._callers[job.arm], job.request
+        call = await converse(caller, request, job.hold)
+        effects = caller.target.take_effects(request)
+        if blocked := dict.fromkeys(effect.name for effect in effects if effect.blocked):
+            partial = call.result if isinstance(call.result, Answer) else call.result.partial
+            call.result = Failure(Category.SIDE_EFFECT, f"blocked: {', '.join(blocked)}", partial)
+        return call, tuple(effects)
 
     def _ungraded(self, job: Job, call: Call) -> Trial:
         trial = Trial(
@@ -108,7 +82,7 @@ class TrialMaker:
             quality=None,
             accepted=None,
             cost_usd=call.cost_usd,
-            latency_ms=call.attempts[-1].latency_ms if call.attempts else None,
+            latency_ms=call.latency_ms,
             attempts=tuple(call.attempts),
         )
         if isinstance(call.result, Answer):
@@ -123,7 +97,18 @@ class TrialMaker:
         return trial
 
 
+def _marks_of(trial: Trial) -> Marks:
+    notes, labels = trial.notes or {}, trial.labels or {}
+    scores = trial.scores.items()
+    return {
+        name: Score(score, notes.get(name, ""), labels.get(name))
+        for name, score in scores
+        if score is not None
+    }
+
+
 def _enter_answer(trial: Trial, answer: Answer) -> None:
+    trial.turns = tuple(answer.turns)
     trial.output, trial.reasoning, trial.context = answer.output, answer.reasoning, tuple(answer.context)
     trial.tool_calls, trial.tools = tuple(answer.tools), tuple(call.name for call in answer.tools)
     trial.usage, trial.served_model, trial.model_calls = answer.usage, answer.model, tuple(answer.model_calls)

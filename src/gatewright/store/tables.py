@@ -41,6 +41,14 @@ trials = Table(
     Column("body", Text, nullable=False),
 )
 
+# Facts that must outlive a checkout, such as each use of a test split. A name is taken once.
+records = Table(
+    "records",
+    metadata,
+    Column("name", String(300), primary_key=True),
+    Column("body", Text, nullable=False),
+)
+
 cached_answers = Table(
     "cached_answers",
     metadata,

@@ -11,6 +11,7 @@ from pydantic import Field
 from gatewright.core.answer import Answer, Barrier, CostSource, Effect
 from gatewright.core.failure import Category, Failure
 from gatewright.core.trial import Trial
+from gatewright.core.trust import Trust
 from gatewright.suite.environment import Environment
 from gatewright.suite.manifest import file_digests, manifest_of, matching_files
 from gatewright.suite.section import Section, Settings
@@ -43,6 +44,9 @@ class Host:
     environment: Environment
     earlier_run: Callable[[str, str], EarlierRun]
     executor: Executor = field(default_factory=Executor)
+    # How far the judge with a digest was found to agree with people, if it has been calibrated.
+    trust_in: Callable[[str], Trust | None] = lambda _: None
+    judge_models: dict[str, "Target"] = field(default_factory=dict)
 
 
 class TargetSettings(Settings):
@@ -98,6 +102,10 @@ class Target(ABC):
     def max_cost(self, input: Any) -> float | None:
         """The most that one attempt can cost, where that is known beforehand."""
         return self.cost_per_call
+
+    def likely_cost(self, input: Any) -> float | None:
+        """A guess at the cost of one attempt, for an estimate before any call."""
+        return self.max_cost(input) if self.spends else 0.0
 
     def flat_cost(self, billable: bool) -> tuple[float | None, CostSource]:
         """The cost of an attempt that reported none."""

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from gatewright import Answer, Case, InputError, ToolCall
 from gatewright.checks import Criterion, Score
-from gatewright.runner.grading import mark
+from gatewright.runner.grader import mark
 from gatewright.suite.environment import Environment
 from gatewright.suite.section import Section
 from gatewright.targets import Host

@@ -1,4 +1,4 @@
-"""Runs, their cases and trials, and cached answers."""
+"""Runs, their cases and trials, lasting records, and cached answers."""
 
 from alembic import op
 from sqlalchemy import Column, ForeignKey, Integer, String, Text
@@ -30,6 +30,11 @@ def upgrade() -> None:
         Column("arm", String(100), primary_key=True),
         Column("repeat", Integer, primary_key=True),
         Column("revision", Integer, primary_key=True),
+        Column("body", Text, nullable=False),
+    )
+    op.create_table(
+        "records",
+        Column("name", String(300), primary_key=True),
         Column("body", Text, nullable=False),
     )
     op.create_table(

@@ -1,0 +1,1 @@
+"""`judge`: a model grades the answer, with closed labels."""

@@ -1,7 +1,6 @@
 """Versions of a dataset, kept in `gatewright.lock`."""
 
 import os
-from collections import Counter
 from pathlib import Path
 
 import msgspec
@@ -9,12 +8,15 @@ from msgspec.structs import replace
 
 from gatewright.core.digest import digest, digest_of_set
 from gatewright.core.errors import InputError
+from gatewright.curation.coverage import split_counts
+from gatewright.curation.duplicates import Duplicates, find_duplicates
 from gatewright.curation.source import folders_up
 from gatewright.datasets import Columns, Dataset, load_dataset
 from gatewright.files.lock import Lock
 from gatewright.files.text import shown
 
 _SECTION = "datasets"
+_NAMED = 3
 
 
 class Frozen(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -43,6 +45,30 @@ def frozen_version(dataset: Dataset, file: Path, suite_folder: Path) -> Frozen |
     return replace(frozen, digest=dataset.digest)
 
 
+def contamination(dataset: Dataset) -> list[Duplicates]:
+    """The exact and near duplicates that lie in more than one split."""
+    if len(set(dataset.splits)) < 2:
+        return []
+    return [group for group in find_duplicates(dataset) if group.contaminates]
+
+
+def contamination_error(dataset: Dataset, groups: list[Duplicates]) -> InputError:
+    """Names the first few of what `contamination` found."""
+
+    def named(group: Duplicates) -> str:
+        one_of_each = {dataset.splits[at] or "no split": at for at in group.positions}
+        return " and ".join(
+            f"{dataset.ids[at]!r} ({split}, {dataset.where(at)})" for split, at in one_of_each.items()
+        )
+
+    more = f"; and {len(groups) - _NAMED:,} more" if len(groups) > _NAMED else ""
+    return InputError(
+        dataset.name,
+        f"the splits are contaminated by duplicates: {'; '.join(map(named, groups[:_NAMED]))}{more}",
+        "Keep each question in one split. `gatewright dataset check` lists them all.",
+    )
+
+
 def record_version(dataset: Dataset, file: Path, suite_folder: Path | None) -> tuple[Frozen, Lock, bool]:
     """The dataset's version, the lock that holds it, and whether it is new."""
     lock, last = _find(file, suite_folder or Path()) or (_home(file, suite_folder), None)
@@ -54,7 +80,7 @@ def record_version(dataset: Dataset, file: Path, suite_folder: Path | None) -> t
         digest=dataset.digest,
         test_digest=digest_of_set(digest((case.input, case.expected)) for case in tests),
         cases=len(dataset),
-        splits=dict(sorted(Counter(split or "none" for split in dataset.splits).items())),
+        splits=split_counts(dataset.splits),
         columns=None if dataset.columns == Columns() else dataset.columns,
     )
     lock.put(_SECTION, _key(file, lock), msgspec.to_builtins(frozen))

@@ -24,7 +24,7 @@ _USUAL_COLUMNS = Columns()
 class Dataset(Spool[Case]):
     """Cases in file order. `digest` ignores that order, the order of keys, and the file's format.
 
-    An `on_fault` that returns gets each bad row, which is left out. Repeated ids are then its caller's to find.
+    An `on_fault` that returns gets each bad row, which is left out. Repeated ids then stay in.
     """
 
     def __init__(

@@ -28,6 +28,12 @@ def read_text(path: Path, limit: int = MAX_WHOLE_BYTES) -> str:
     return _without_nul(text, path)
 
 
+def read_verbatim(path: Path) -> str:
+    """The whole file with its byte-order mark and its own line endings, for editing it."""
+    with _opened(path, MAX_WHOLE_BYTES, encoding="utf-8", newline="") as file:
+        return file.read()
+
+
 def read_blocks(path: Path) -> Iterator[tuple[int, str]]:
     """The same text in runs of whole lines, each with the number of its first line."""
     line = 1
@@ -42,12 +48,14 @@ def read_blocks(path: Path) -> Iterator[tuple[int, str]]:
 
 
 @contextmanager
-def _opened(path: Path, limit: int) -> Iterator[TextIO]:
+def _opened(
+    path: Path, limit: int, encoding: str = "utf-8-sig", newline: str | None = None
+) -> Iterator[TextIO]:
     """Opens a file of at most `limit` bytes. Its faults, also those met while reading, become InputError."""
     try:
         if path.stat().st_size > limit:
             raise _too_large(path, limit)
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding=encoding, newline=newline) as file:
             yield file
     except FileNotFoundError:
         raise InputError(shown(path), "there is no such file", "Check the path and its spelling.") from None

@@ -1,8 +1,10 @@
 """Runs ruamel.yaml's parsers, and puts their complaints into plain words."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -36,6 +38,19 @@ def parse(text: str, name: str) -> Node:
         raise InputError(
             name, f"this is not valid YAML: {error}", "Check its directives and escapes."
         ) from None
+
+
+def parse_events(text: str) -> Iterator[Any]:
+    """The events of text that `parse` accepts, for their places in it."""
+    text, given = text.translate(_HIDE), 0
+    with suppress(ImportError, YAMLError):
+        from _ruamel_yaml import CParser
+
+        for event in iter(CParser(text).get_event, None):
+            yield event
+            given += 1
+        return
+    yield from islice(YAML(typ="safe", pure=True).parse(text), given, None)
 
 
 def _paired(text: str) -> str:

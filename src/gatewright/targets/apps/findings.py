@@ -5,7 +5,7 @@ from typing import Any
 from gatewright.core.answer import Answer, ToolCall, Usage
 from gatewright.core.failure import Category, Failure
 from gatewright.core.text import as_text
-from gatewright.targets.answers import as_cost, tool_calls
+from gatewright.targets.answers import as_cost, settled, tool_calls
 
 _INPUT_TOKENS = ("input_tokens", "prompt_tokens", "inputTokens", "promptTokens")
 _OUTPUT_TOKENS = ("output_tokens", "completion_tokens", "outputTokens", "completionTokens")
@@ -24,6 +24,10 @@ class Findings:
         self._context: list[Any] = []
 
     def add(self, part: str, value: Any) -> None:
+        # Context and a failed trial's output are stored too, so the limits of an answer hold for every part.
+        if isinstance(value, dict | list) and isinstance(refusal := settled(Answer(value)), Failure):
+            self.error = self.error or refusal.message
+            return
         match part:
             case "output":
                 self.output = value

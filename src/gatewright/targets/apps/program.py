@@ -24,6 +24,7 @@ _ESCAPES: dict[str, Callable[[str], str]] = {
     "'": lambda value: value.replace("'", r"'\''"),
     '"': lambda value: re.sub(r'[$`"\\]', r"\\\g<0>", value),
 }
+_TEMPLATE = re.compile(r"\{\{\s*(?:input|expected|metadata)\b")
 _ASSIGNMENT = re.compile(r"\w+=")
 _LEFT_TO_THE_SHELL = re.compile(r"[$`~*(<>;&|]")
 # An app writes to these as it runs, which does not make it another version.
@@ -46,7 +47,7 @@ class Program:
             self._words = self._split(self.argv[-1])
         if not any(self._words):
             raise line.error("the command is empty", "Name the program to run.")
-        if any(re.search(r"\{\{\s*(input|expected|metadata)\b", word) for word in self._words):
+        if _TEMPLATE.search(self.label):
             raise line.error("a command line is not a template", "A case never enters the command line.")
         own = {name: as_text(variables[name].as_typed().value()) for name in variables.raw or ()}
         for name in filter(names_a_secret, own):

@@ -38,7 +38,7 @@ async def read_whole(reply: aiohttp.ClientResponse, reading: Reading, started: f
         return Failure(Category.APP_ERROR, f"the reply is labelled as JSON, and is not: {text}")
     findings = _findings_in(data, reading)
     if not (expected := reading.quoted("output" if "output" in reading.parts else "delta")):
-        findings.output = data if is_json else text
+        findings.add("output", data if is_json else text)
     answer = findings.answer(first_byte_ms, first_byte_ms if findings.output is text else None)
     if failure := findings.failure(answer):
         return failure

@@ -55,16 +55,16 @@ class _Search:
         uses = Counter[str]()
         for position, case in enumerate(dataset):
             words = words_of(text_of(case.input))
-            question = blake2b(skeleton(words).encode(), digest_size=16).digest()
             self._answers.append(answer := _answer(case.expected))
-            self._groups.join(first_with.setdefault(question, position), position)
-            kept = asked.setdefault((question, answer), position)
-            if kept == position:
+            self._groups.join(first_with.setdefault(_short_digest(skeleton(words)), position), position)
+            key = (_short_digest(" ".join(words)), answer)
+            if key not in asked:
                 uses.update(set(words))
+            asked[key] = min(asked.get(key, position), position, key=dataset.ids.__getitem__)
         self._lexicon = Lexicon(uses, len(asked))
         self._answer_uses = Counter(answer for _, answer in asked)
-        # In the order of digests, so that the order of the file decides nothing.
-        self._distinct = [asked[key] for key in sorted(asked, key=lambda key: key[0])]
+        # By id, so that the order of the file decides nothing.
+        self._distinct = sorted(asked.values(), key=dataset.ids.__getitem__)
 
     def groups(self) -> list[list[int]]:
         question = lru_cache(maxsize=4 * _WINDOW)(self._question)
@@ -124,6 +124,10 @@ class _Search:
         rarest = [word for _, word in own if word[0].isalpha()][:_RAREST_WORDS]
         if len(rarest) >= SOME_CONTEXT:
             yield from ((numbers, question.answer, pair) for pair in combinations(rarest, 2))
+
+
+def _short_digest(text: str) -> bytes:
+    return blake2b(text.encode(), digest_size=16).digest()
 
 
 def _answer(expected: Any) -> int | None:

@@ -48,18 +48,26 @@ class Lexicon:
         buckets = Buckets()
         for at, word in enumerate(words):
             buckets.add(at, {word, *(word[:cut] + word[cut + 1 :] for cut in range(len(word)))})
+        codes: set[int] = set()
+        pairs: list[tuple[int, int]] = []
         for members in buckets.shared():
-            for first, second in self._pairs_among(members, words):
-                if _may_be_typo(words[first], words[second]):
-                    yield first, second
+            unknown = [at for at in members if words[at] not in english()]
+            if len(unknown) >= _CROWD:
+                codes.update(unknown)
+                usual = max(members, key=lambda at: (self.uses[words[at]], words[at]))
+                pairs += ((usual, at) for at in unknown if self._outnumbers(words[usual], words[at]))
+            elif unknown:
+                pairs += combinations(members, 2)
+        for first, second in pairs:
+            one, other = words[first], words[second]
+            is_code = (first in codes or second in codes) and not self._outnumbers(one, other)
+            if not is_code and _may_be_typo(one, other):
+                yield first, second
 
-    def _pairs_among(self, members: Sequence[int], words: list[str]) -> Iterator[tuple[int, int]]:
-        unknown = [at for at in members if words[at] not in english()]
-        if len(unknown) < _CROWD:
-            yield from combinations(members, 2) if unknown else ()
-            return
-        usual = max(members, key=lambda at: (self.uses[words[at]], words[at]))
-        yield from ((usual, at) for at in unknown if self.uses[words[usual]] >= 5 * self.uses[words[at]])
+    def _outnumbers(self, one: str, other: str) -> bool:
+        """Either is so much commoner that the other is its typo even in a crowd."""
+        fewer, more = sorted((self.uses[one], self.uses[other]))
+        return more >= _CROWD * fewer
 
 
 def one_edit_apart(first: str, second: str) -> bool:

@@ -17,6 +17,8 @@ from gatewright.curation.words import FILLERS, NEGATIONS, NUMBER_WORDS, is_unspa
 SOME_CONTEXT, MUCH_CONTEXT = 3, 6
 _MIN_UNSPACED_CHARS = 12
 _MAX_WORD_EDITS = 3
+# How often the dictionary has seen a word that starts sentences without being a name. `John` has 7,000.
+_EVERYDAY = 20_000
 _DECISIVE = NEGATIONS | NUMBER_WORDS
 
 
@@ -121,7 +123,7 @@ class _Pair:
         rarer, commoner = sorted(english().get(word, 0) for word in (old, new))
         if self._vouched:
             return self._context >= (MUCH_CONTEXT if rarer else SOME_CONTEXT)
-        unlikely = commoner > 50 * rarer and not {old, new} & self._names
+        unlikely = commoner > 50 * rarer and not self._is_name(old, new)
         return unlikely and self._context >= MUCH_CONTEXT and self._in_english
 
     def _looks_misspelt(self, old: str, new: str) -> bool:
@@ -130,15 +132,22 @@ class _Pair:
             return False
         length, swapped = max(len(old), len(new)), sorted(old) == sorted(new)
         # Names and inflections differ at their ends, or in a letter: Daniel and Daniela, Kristen and Kristin.
-        inside = length >= 6 and old[0] == new[0] and old[-1] == new[-1] and not is_substitution(old, new)
+        ends = {(word[0], word[-1], word.removesuffix("s")[-1]) for word in (old, new)}
+        inside = length >= 6 and len(ends) == 1 and not is_substitution(old, new)
         if not self._in_english:
             is_name = bool({old, new} & self._names)
             return not self._disagree and length >= 5 and (swapped or (inside and not is_name))
         if not known:
             return not self._disagree and length >= 8 and (swapped or inside)
-        if {old, new} & self._names:
+        if self._is_name(old, new):
             return self._vouched or (not self._disagree and (inside or (swapped and length >= 5)))
         return length >= (4 if self._disagree else 3) or self._length >= MUCH_CONTEXT
+
+    def _is_name(self, old: str, new: str) -> bool:
+        if {old, new} & self._names:
+            return True
+        everyday = max(english().get(word, 0) for word in (old, new)) >= _EVERYDAY
+        return not everyday and old in names_in(self._first.text, at_starts=True)
 
     @cached_property
     def _names(self) -> set[str]:

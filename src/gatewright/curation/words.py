@@ -50,6 +50,7 @@ _RAISED = re.compile("[⁰¹²³⁴-⁹⁻]+")
 _DASH = re.compile(r" -+ (?<=[^\W\d]{2} - )(?=[^\W\d]{2})| --+ ")
 _ASIDE = re.compile(r"\((?<=\s\()([^\W\d]{2}[\w ,.'’-]*)\)")
 _CAPITALISED = regex.compile(r"(?<=[\w,:;] +['\"“‘]?)\p{Lu}[\p{Ll}\p{M}]+|\b\p{Lu}{2,}")
+_ANY_CAPITALISED = regex.compile(r"\b\p{Lu}[\p{Ll}\p{M}]+")
 _IS_UNSPACED = regex.compile(_UNSPACED).match
 _NEXT_ITEM = " ¦ "
 
@@ -63,7 +64,7 @@ def words_of(text: str) -> list[str]:
     """Numbers and symbols such as `+` and `<` are words too."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", _RAISED.sub(r"^\g<0>", text)).replace("−", "-")
-    chunks = _ASIDE.sub(r"\1", _DASH.sub(" ", text)).split()
+    chunks = _ASIDE.sub(r"\1", _DASH.sub(" ", " ".join(text.split()))).split()
     return list(chain.from_iterable(map(_words_in, chunks))) or chunks
 
 
@@ -76,9 +77,10 @@ def numbers_in(words: list[str]) -> tuple[str, ...]:
     return tuple(word for word in words if word[-1] == " ")
 
 
-def names_in(text: str) -> set[str]:
-    """Words that have a capital in the middle of a sentence."""
-    return set() if text.isupper() else {name.casefold() for name in _CAPITALISED.findall(text)}
+def names_in(text: str, *, at_starts: bool = False) -> set[str]:
+    """Words that have a capital inside a sentence, or anywhere, with their possessives."""
+    found = [] if text.isupper() else (_ANY_CAPITALISED if at_starts else _CAPITALISED).findall(text)
+    return {name.casefold() + ending for name in found for ending in ("", "s")}
 
 
 def is_unspaced(word: str) -> bool:

@@ -37,6 +37,11 @@ def setting(rate: float, *, signed: bool = False) -> str:
     return f"{rate * 100:{'+' if signed and rate else ''}g}"
 
 
+def confidence(risk: float) -> str:
+    """How sure a bound is that is wrong with probability `risk`. Never rounded to 100%."""
+    return f"{round(100 * (1 - risk), max(2, -1 - floor(log10(risk)))):.10g}%"
+
+
 def score(value: float | None) -> str:
     return UNKNOWN if value is None else f"{value:.3g}"
 

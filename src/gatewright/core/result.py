@@ -60,10 +60,28 @@ class Percentiles(Struct, frozen=True):
 
 
 class CheckSummary(Struct, kw_only=True):
+    """`labels` counts the trials to which a judge gave each."""
+
     planned: int
     scored: int
     passed: int
     mean: float | None
+    labels: dict[str, int] = {}
+
+
+class UnstableCase(Struct, frozen=True):
+    """The quality of each scored repeat, lowest first."""
+
+    case_id: str
+    scores: tuple[float, ...]
+
+
+class Instability(Struct, kw_only=True):
+    """The repeats disagree on `count` of the `repeated_cases`. `cases` lists those that vary most."""
+
+    count: int
+    repeated_cases: int
+    cases: list[UnstableCase]
 
 
 class Utility(Struct, kw_only=True):
@@ -80,6 +98,7 @@ class Arm(Struct, kw_only=True):
     """One version's figures. `planned`, `completed`, `scored` and `accepted` count trials.
 
     `stray_effects` are side effects that belong to no trial, as at import or from a background thread.
+    What the judges cost is no part of `cost_usd`.
     """
 
     label: str
@@ -94,6 +113,9 @@ class Arm(Struct, kw_only=True):
     cost_usd: float | None
     cost_per_accepted_usd: float | None
     latency_ms: Percentiles | None
+    judge_calls: int = 0
+    judge_cost_usd: float | None = None
+    unstable: Instability | None = None
     utility: Utility | None = None
     barrier: Barrier = "none"
     stray_effects: list[Effect] = []
@@ -180,8 +202,40 @@ class Problem(Struct, kw_only=True):
     case_ids: list[str]
 
 
+class Ranked(Struct, kw_only=True):
+    """One of several candidates. It has a `utility` only if it passed every gate."""
+
+    name: str
+    label: str
+    verdict: Verdict | None
+    exit_code: ExitCode
+    reason: str
+    utility: Utility | None
+    quality: float | None
+    difference: Difference | None
+    cost_usd: float | None
+    cost_per_accepted_usd: float | None
+    latency_p95_ms: float | None
+    failed_gates: list[str]
+
+    @property
+    def outcome(self) -> str:
+        return self.verdict or _WITHOUT_VERDICT[self.exit_code]
+
+
+class EarlyStop(Struct, kw_only=True):
+    """How far a run that was allowed to stop early went."""
+
+    look: int
+    looks: int
+    unrun_cases: int
+
+
 class Decision(Struct, kw_only=True):
-    """What the policy makes of the evidence. `reasons[0]` is the one sentence on why."""
+    """What the policy makes of the evidence. `reasons[0]` is the one sentence on why.
+
+    With named candidates it is about the `chosen` one, which `arms` holds both by name and as "candidate".
+    """
 
     status: Status
     verdict: Verdict | None
@@ -192,6 +246,9 @@ class Decision(Struct, kw_only=True):
     gates: list[Gate] = []
     failures: list[Problem] = []
     missing_evidence: list[Problem] = []
+    chosen: str | None = None
+    ranking: list[Ranked] = []
+    early_stop: EarlyStop | None = None
 
     @property
     def outcome(self) -> str:
@@ -255,6 +312,11 @@ class Result(Decision, kw_only=True):
     artifacts: str | None = None
     test_split: SplitUse | None = None
     estimates: list[Estimate] = []
+
+    @property
+    def outcome(self) -> str:
+        """The static lane runs nothing, so nothing has passed."""
+        return "VALID" if self.lane == "static" and self.exit_code == ExitCode.OK else super().outcome
 
     def raise_for_verdict(self) -> None:
         """Raise `RegressionError` unless the run would exit 0: too little evidence is no pass."""

@@ -4,7 +4,28 @@ from gatewright.policy.decision import decide
 from gatewright.policy.evidence import Evidence
 from gatewright.policy.gates import BUILT_IN_GATES
 from gatewright.policy.ledger import ArmPlan
-from gatewright.policy.metrics import GATE_METRICS
+from gatewright.policy.looks import LOOKS, Look
+from gatewright.policy.metrics import GATE_METRICS, GRADES, Metric, metric_named
+from gatewright.policy.planning import detectable_change, fewest_cases_to_promote
 from gatewright.policy.rules import Limit, Policy, Rules
+from gatewright.policy.stopping import is_behind, may_stop
 
-__all__ = ["BUILT_IN_GATES", "GATE_METRICS", "ArmPlan", "Evidence", "Limit", "Policy", "Rules", "decide"]
+__all__ = [
+    "BUILT_IN_GATES",
+    "GATE_METRICS",
+    "GRADES",
+    "LOOKS",
+    "ArmPlan",
+    "Evidence",
+    "Limit",
+    "Look",
+    "Metric",
+    "Policy",
+    "Rules",
+    "decide",
+    "detectable_change",
+    "fewest_cases_to_promote",
+    "is_behind",
+    "may_stop",
+    "metric_named",
+]

@@ -1,104 +1,76 @@
-"""The verdict and the exit code. The order of the tests in `_conclude` is their precedence."""
+"""A run's decision: each candidate is weighed against the baseline, and the best one's verdict stands."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from msgspec.structs import replace
 
-from gatewright.core.numbers import count
-from gatewright.core.result import Decision, ExitCode, Status, Verdict
+from gatewright.core.numbers import confidence, count
+from gatewright.core.result import Decision, EarlyStop, Status, Verdict
 from gatewright.core.trial import BASELINE, CANDIDATE
-from gatewright.policy import side_effects
 from gatewright.policy.evidence import Evidence
-from gatewright.policy.gates import EVIDENCE_GATES, cases_behind, judge_gates
+from gatewright.policy.looks import LOOKS, Levels, Look, levels_at
+from gatewright.policy.ranking import rank
 from gatewright.policy.rules import Rules
-from gatewright.policy.sufficiency import broken_setup, cut_short, shortfalls
-from gatewright.policy.summary import summarise, utility
-from gatewright.policy.wording import gaps, missed_gate, some_of
-
-if TYPE_CHECKING:
-    from gatewright.policy.comparison import Contest
-
-_Conclusion = tuple[Verdict | None, ExitCode, list[str]]
-
-_NO_RESULT = {
-    Status.INTERRUPTED: (ExitCode.INTERRUPTED, "The run was interrupted, so there is no verdict."),
-    Status.INVALID: (ExitCode.INVALID, "The run was invalid, so there is no verdict."),
-}
+from gatewright.policy.stability import instability
+from gatewright.policy.summary import summarise
+from gatewright.policy.verdict import weigh
 
 
-def decide(evidence: Evidence, rules: Rules, status: Status = Status.COMPLETE) -> Decision:
-    """Leaves `evidence` as it is, so a run may decide, add more and decide again."""
+def decide(
+    evidence: Evidence, rules: Rules, status: Status = Status.COMPLETE, look: Look | None = None
+) -> Decision:
+    """Leaves `evidence` as it is, so a run may decide, add more and decide again.
+
+    A run that may stop early gives the `look` that it has reached, however it ended.
+    """
+    levels = levels_at(look, rules.policy, len(evidence.candidates))
     arms = {name: summarise(ledger) for name, ledger in evidence.ledgers.items()}
-    contest = None
-    if BASELINE in arms:
-        from gatewright.policy.comparison import Contest
-
-        contest = Contest(evidence, arms, rules)
-    decision = Decision(
-        status=status,
-        verdict=None,
-        exit_code=ExitCode.INSUFFICIENT,
-        reasons=[],
-        arms=arms,
-        comparison=contest.summary if contest else None,
-        gates=judge_gates(evidence, arms, rules),
-        failures=evidence.failures(),
-        missing_evidence=evidence.missing(),
-    )
-    if all(gate.passed for gate in decision.gates):
-        arms[CANDIDATE].utility = utility(arms[CANDIDATE], arms.get(BASELINE), rules.policy)
-    decision.verdict, decision.exit_code, reasons = _conclude(decision, evidence, contest, rules)
-    decision.reasons = reasons + side_effects.by_baseline(evidence) + gaps(decision.missing_evidence)
+    for name, ledger in evidence.ledgers.items():
+        arms[name].unstable = instability(ledger, evidence.case_numbers)
+    baseline = {BASELINE: arms[BASELINE]} if BASELINE in arms else {}
+    decisions = {
+        name: weigh(evidence.of_candidate(name), baseline | {CANDIDATE: arms[name]}, rules, status, levels)[0]
+        for name in evidence.candidates
+    }
+    ranking = rank(decisions, rules.policy)
+    best = ranking[0].name
+    decision = decisions[best]
+    if best != CANDIDATE:
+        decision = replace(
+            decision,
+            chosen=best,
+            ranking=ranking,
+            arms=arms | {CANDIDATE: arms[best]},
+            failures=evidence.failures(),
+            missing_evidence=evidence.missing(),
+        )
+    if look:
+        decision.early_stop = EarlyStop(look=look.number, looks=LOOKS, unrun_cases=look.unrun_cases)
+    decision.reasons[1:1] = [*_on_choice(decision), *_on_stopping(decision), *_on_level(decision, levels)]
     return decision
 
 
-def _conclude(decision: Decision, evidence: Evidence, contest: "Contest | None", rules: Rules) -> _Conclusion:
-    if decision.status in _NO_RESULT:
-        exit_code, reason = _NO_RESULT[decision.status]
-        return None, exit_code, [reason]
-    if blocked := side_effects.by_candidate(evidence):
-        if contest:
-            contest.summary.decided_by = "gate"
-        return Verdict.REJECT if contest else None, ExitCode.REJECTED, blocked
-    if broken := broken_setup(decision, evidence, rules.policy):
-        return None, ExitCode.INSUFFICIENT, [*cut_short(decision.status), broken]
-    failed = list(_failed_gates(decision, evidence))
-    lacking = list(shortfalls(decision, rules.policy))
-    if contest:
-        return _verdict(contest, failed, lacking, rules)
-    if failed:
-        return None, ExitCode.REJECTED, failed + lacking
-    if lacking:
-        return None, ExitCode.INSUFFICIENT, lacking
-    arm = decision.arms[CANDIDATE]
-    passed = f"All gates passed, with {arm.accepted:,} of {count(arm.planned, 'answer')} accepted."
-    return None, ExitCode.OK, [passed]
+def _on_choice(decision: Decision) -> list[str]:
+    if len(decision.ranking) < 2:
+        return []
+    return [f"This is about {decision.chosen}, which ranks first of {len(decision.ranking)} candidates."]
 
 
-def _verdict(contest: "Contest", failed: list[str], lacking: list[str], rules: Rules) -> _Conclusion:
-    from gatewright.policy import explanation
-
-    comparison, policy = contest.summary, rules.policy
-    slices = explanation.flagged_slices(comparison)
-    regressed = contest.regressed() and (not lacking or contest.regressed_whatever_is_missing())
-    if failed or regressed:
-        comparison.decided_by = "gate" if failed else "regression"
-        drop = explanation.regressed(comparison, policy) if regressed else []
-        return Verdict.REJECT, ExitCode.REJECTED, failed + drop + slices + lacking
-    if lacking:
-        return None, ExitCode.INSUFFICIENT, lacking
-    if route := next((route for route in comparison.routes if route.proven), None):
-        comparison.decided_by = route.name
-        return Verdict.PROMOTE, ExitCode.OK, explanation.promoted(comparison, route, policy) + slices
-    outlook = contest.outlook()
-    comparison.more_cases_needed = outlook.more_cases if outlook else None
-    exit_code = ExitCode.HELD if rules.promotion else ExitCode.OK
-    return Verdict.HOLD, exit_code, explanation.held(contest, outlook, policy) + slices
+def _on_stopping(decision: Decision) -> list[str]:
+    stop = decision.early_stop
+    if not (stop and stop.unrun_cases):
+        return []
+    where, cases = f"look {stop.look} of {stop.looks}", count(stop.unrun_cases, "case")
+    if decision.status is not Status.STOPPED_EARLY:
+        return [f"The run ended before {where}, with another {cases} not yet planned."]
+    why = ": they were very unlikely to change the verdict" if decision.verdict is Verdict.HOLD else ""
+    return [f"The run stopped early at {where}, which spared {cases}{why}."]
 
 
-def _failed_gates(decision: Decision, evidence: Evidence) -> Iterator[str]:
-    """Those that the baseline misses too come first: the change may not be their cause."""
-    failed = [gate for gate in decision.gates if gate.passed is False and gate.name not in EVIDENCE_GATES]
-    for gate in sorted(failed, key=lambda gate: gate.baseline_passed is not False):
-        yield missed_gate(gate)
-        if case_ids := cases_behind(gate, evidence):
-            yield f"Not accepted: {some_of(case_ids, len(case_ids))}."
+def _on_level(decision: Decision, levels: Levels) -> list[str]:
+    chances = [count(len(decision.ranking), "candidate")] if len(decision.ranking) > 1 else []
+    if decision.early_stop:
+        chances.append(count(LOOKS, "look"))
+    if not (chances and decision.comparison and decision.comparison.quality):
+        return []
+    return [
+        f"The interval is taken at {confidence(2 * levels.each_look)}, to allow for {' and '.join(chances)}."
+    ]

@@ -1,13 +1,14 @@
 """What a run planned and what has arrived, which is all that a decision reads."""
 
 from collections.abc import Mapping
+from copy import copy
 from itertools import pairwise
 from types import MappingProxyType
 from typing import Any
 
 from gatewright.core.answer import Effect
 from gatewright.core.result import Problem
-from gatewright.core.trial import Trial
+from gatewright.core.trial import BASELINE, CANDIDATE, Trial
 from gatewright.policy.ledger import ArmPlan, Ledger
 from gatewright.policy.problems import ProblemLog
 from gatewright.policy.slice_index import SliceIndex
@@ -23,6 +24,17 @@ class Evidence:
         self.critical_cases: list[int] = []
         self.slices = SliceIndex()
         self._repeats = repeats
+
+    @property
+    def candidates(self) -> list[str]:
+        return [name for name in self.ledgers if name != BASELINE]
+
+    def of_candidate(self, name: str) -> "Evidence":
+        """The same evidence, as if `name` had been the only candidate."""
+        alone = copy(self)
+        alone.ledgers = {BASELINE: self.ledgers[BASELINE]} if BASELINE in self.ledgers else {}
+        alone.ledgers[CANDIDATE] = self.ledgers[name]
+        return alone
 
     def plan(
         self,

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from gatewright.core.numbers import count, points, setting
+from gatewright.core.numbers import confidence, count, points, setting
 from gatewright.core.result import Comparison, Difference, Route
 from gatewright.policy.comparison import Contest
 from gatewright.policy.outlook import Outlook
@@ -16,6 +16,7 @@ _SAVINGS = {"cost": "Cost per accepted answer", "latency": "The p95 latency"}
 _UNDONE = {
     View.MISSING_AGAINST_CANDIDATE: "but the case for promoting fails if the missing scores go against it",
     View.BASELINE_COMPLETED: "but the case for promoting fails on the cases that the baseline completed",
+    View.NOT_CRITICAL: "but the case for promoting fails without the critical cases, which ran first",
 }
 
 
@@ -81,7 +82,7 @@ def _change(comparison: Comparison) -> str:
     moved = f"{'rose' if quality.delta > 0 else 'fell'} by {_points(abs(quality.delta))} points"
     if _points(abs(quality.delta)) == "0.0":
         moved = "barely moved" if quality.delta else "did not change"
-    interval = f"{setting(1 - 2 * quality.level)}% interval {_points(quality.low)} to {_points(quality.high)}"
+    interval = f"{confidence(2 * quality.level)} interval {_points(quality.low)} to {_points(quality.high)}"
     return f"Quality {moved} ({interval}) on {count(comparison.paired_cases, 'paired case')}"
 
 

@@ -7,9 +7,11 @@ from gatewright.core.result import Arm, Gate
 from gatewright.core.trial import BASELINE, CANDIDATE
 from gatewright.policy.evidence import Evidence
 from gatewright.policy.ledger import Column
-from gatewright.policy.metrics import GATE_METRICS, Reading, Subject, rate, share_of_ones
+from gatewright.policy.looks import Levels
+from gatewright.policy.metrics import GATE_METRICS, Reading, Subject, metric_named, rate, share_of_ones
 from gatewright.policy.rules import Limit, Rules
 from gatewright.policy.side_effects import SIDE_EFFECTS, side_effects_gate
+from gatewright.stats.sequential import chance_of_mean
 
 CRITICAL = "critical"
 BUILT_IN_GATES = frozenset({*GATE_METRICS, CRITICAL, SIDE_EFFECTS})
@@ -17,30 +19,50 @@ BUILT_IN_GATES = frozenset({*GATE_METRICS, CRITICAL, SIDE_EFFECTS})
 EVIDENCE_GATES = frozenset({"telemetry", "attribution"})
 
 
-def judge_gates(evidence: Evidence, arms: Mapping[str, Arm], rules: Rules) -> list[Gate]:
-    subjects = {
-        name: Subject(evidence.ledgers[name], arm, rules.structure_checks) for name, arm in arms.items()
-    }
+def judge_gates(evidence: Evidence, arms: Mapping[str, Arm], rules: Rules, levels: Levels) -> list[Gate]:
+    """While cases are unrun, a gate that may have failed by chance is undecided."""
+    subjects = {name: Subject(evidence.ledgers[name], arm, rules) for name, arm in arms.items()}
     gates = side_effects_gate(evidence)
     for name, limit, read in _gates(evidence, rules):
         reading = read(subjects[CANDIDATE])
         before = read(subjects[BASELINE]) if BASELINE in subjects else Reading(0, 0)
-        gates.append(
-            Gate(
-                name=name,
-                value=reading.value,
-                count=reading.count,
-                unit=GATE_METRICS[name].unit if name in GATE_METRICS else "rate",
-                threshold=limit.threshold,
-                bound=limit.bound,
-                passed=_passes(reading, limit),
-                known=reading.known,
-                total=reading.total,
-                baseline_value=before.value,
-                baseline_passed=_passes(before, limit),
-            )
+        gate = Gate(
+            name=name,
+            value=reading.value,
+            count=reading.count,
+            unit=metric.unit if (metric := metric_named(name)) else "rate",
+            threshold=limit.threshold,
+            bound=limit.bound,
+            passed=_passes(reading, limit),
+            known=reading.known,
+            total=reading.total,
+            baseline_value=before.value,
+            baseline_passed=_passes(before, limit),
         )
+        if levels.unrun_cases and gate.passed is False and name not in EVIDENCE_GATES:
+            gate.passed = (
+                False if holds_for_unrun(gate, evidence, levels.unrun_cases, levels.each_look) else None
+            )
+        gates.append(gate)
     return gates
+
+
+def holds_for_unrun(gate: Gate, evidence: Evidence, unrun_cases: int, level: float) -> bool:
+    """Whether a decided gate's result stands whatever the unrun cases bring, or beyond doubt at `level`.
+
+    Only a rate can: a few more trials could take a cost or a time anywhere.
+    """
+    if gate.unit != "rate" or gate.value is None:
+        return False
+    repeats = evidence.ledgers[CANDIDATE].planned / len(evidence.case_numbers)
+    # What the missing and the unrun trials would have to be, to turn the result.
+    contrary = float((gate.bound == "min") != gate.passed)
+    so_far = (gate.value * gate.known + contrary * (gate.total - gate.known)) / gate.total
+    unrun = unrun_cases * repeats
+    at_end = (so_far * gate.total + contrary * unrun) / (gate.total + unrun)
+    if Limit(gate.threshold, gate.bound).allows(at_end) == gate.passed:
+        return True
+    return chance_of_mean(so_far, gate.threshold, gate.total / repeats) <= level
 
 
 def cases_behind(gate: Gate, evidence: Evidence) -> list[str]:
@@ -61,7 +83,10 @@ def _passes(reading: Reading, limit: Limit) -> bool | None:
 
 def _gates(evidence: Evidence, rules: Rules) -> Iterator[tuple[str, Limit, Callable[[Subject], Reading]]]:
     for name, limit in (_default_limits(evidence, rules) | dict(rules.gates)).items():
-        yield name, limit, GATE_METRICS[name].read
+        metric = metric_named(name)
+        if metric is None:
+            raise ValueError(f"there is no metric named {name!r}")
+        yield name, limit, metric.read
     for name, pass_rate in rules.check_gates.items():
         yield name, Limit(pass_rate), partial(_check, name)
     if evidence.critical_cases:

@@ -1,13 +1,14 @@
 """One arm's evidence as numbers: a row for each planned trial, in which NaN is a missing value."""
 
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import filterfalse, pairwise
 from math import fsum, isnan, nan
 from struct import Struct
+from typing import NamedTuple
 
 from gatewright.core.answer import Barrier, Effect
 from gatewright.core.failure import Category
@@ -53,6 +54,13 @@ class CheckTally:
     passed: int = 0
 
 
+class Grading(NamedTuple):
+    """The checks of a trial, and the label that each judge among them gave. A failed trial has None."""
+
+    checks: tuple[str, ...]
+    labels: tuple[tuple[str, str], ...] | None
+
+
 class Ledger:
     """Cases are numbered as they are planned. Case `i` has the rows from `starts[i]` to `starts[i + 1]`."""
 
@@ -64,6 +72,8 @@ class Ledger:
         self.planned_by_checks: defaultdict[tuple[str, ...], int] = defaultdict(int)
         self.structure_by_checks: defaultdict[tuple[tuple[str, ...], bool], int] = defaultdict(int)
         self.checks: defaultdict[str, CheckTally] = defaultdict(CheckTally)
+        self.gradings: Counter[Grading] = Counter()
+        self.judge_costs = array("d")
         self.first_byte_ms, self.first_token_ms = array("d"), array("d")
         # What an external failure cost is spent, but says nothing of what an answer costs.
         self.outage_costs = array("d")
@@ -90,6 +100,8 @@ class Ledger:
             raise ValueError(f"case {trial.case_id!r} has more {trial.arm} trials than were planned")
         self.arrived[case] += 1
         cost = nan if trial.cost_usd is None else trial.cost_usd
+        for attempt in trial.judge_attempts:
+            self.judge_costs.append(nan if attempt.cost_usd is None else attempt.cost_usd)
         if trial.effects:
             self._add_effects(trial)
         if trial.external or cut_off_baseline(trial):
@@ -124,6 +136,8 @@ class Ledger:
             self.first_byte_ms.append(trial.first_byte_ms)
         if trial.first_token_ms is not None:
             self.first_token_ms.append(trial.first_token_ms)
+        if trial.labels:
+            self.gradings[Grading(tuple(trial.scores), tuple(trial.labels.items()))] += 1
         unscored = None
         for name, score in trial.scores.items():
             if score is None:
@@ -139,6 +153,7 @@ class Ledger:
 
     def _add_failure(self, trial: Trial) -> None:
         self.failed += 1
+        self.gradings[Grading(tuple(trial.scores), None)] += 1
         self.failures.add(str(trial.error_category or trial.status), trial.case_id, trial.error or "")
         for name in trial.scores:
             self.checks[name].scores.append(0.0)

@@ -8,8 +8,11 @@ from typing import Literal
 
 from gatewright.core.result import Arm, Unit
 from gatewright.policy.ledger import Column, Ledger, known
+from gatewright.policy.rules import Rules
 from gatewright.policy.summary import known_costs
 from gatewright.stats.descriptive import mean, percentile
+
+GRADES = "grades."
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,15 @@ class Subject:
 
     ledger: Ledger
     arm: Arm
-    structure_checks: frozenset[str]
+    rules: Rules
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A rate lies in [0, 1]. `bound` is the side on which the metric is naturally limited."""
+    """A rate lies in [0, 1]. `bound` is the side on which it is naturally limited; None for either."""
 
     unit: Unit
-    bound: Literal["min", "max"]
+    bound: Literal["min", "max"] | None
     read: Callable[[Subject], Reading]
 
     @property
@@ -81,9 +84,25 @@ def _attribution(subject: Subject) -> Reading:
 def _invalid_structure(subject: Subject) -> Reading:
     counts = {True: 0, False: 0}
     for (names, valid), count in subject.ledger.structure_by_checks.items():
-        if not subject.structure_checks.isdisjoint(names):
+        if not subject.rules.structure_checks.isdisjoint(names):
             counts[valid] += count
-    return rate(counts[False], sum(counts.values()), subject.ledger.planned_with(subject.structure_checks))
+    return rate(
+        counts[False], sum(counts.values()), subject.ledger.planned_with(subject.rules.structure_checks)
+    )
+
+
+def _graded(label: str, subject: Subject) -> Reading:
+    """The share of judged trials that got `label`. A failed trial has no label, and is not missing one."""
+    declared = [name for name, labels in subject.rules.labels.items() if label in labels]
+    judges = frozenset(declared or (name for name, check in subject.arm.checks.items() if check.labels))
+    hits = others = 0
+    for (checks, labels), trials in subject.ledger.gradings.items():
+        given = [dict(labels or ()).get(name) for name in checks if name in judges]
+        if label in given:
+            hits += trials
+        elif given and (labels is None or None not in given):
+            others += trials
+    return rate(hits, hits + others, subject.ledger.planned_with(judges))
 
 
 def _timing(times: Callable[[Ledger], Sequence[float]], percent: int, subject: Subject) -> Reading:
@@ -139,3 +158,10 @@ GATE_METRICS: Mapping[str, Metric] = {
     "cost_usd": Metric("usd", "max", _cost_per_trial),
     "cost_per_accepted_usd": Metric("usd", "max", _cost_per_accepted),
 }
+
+
+def metric_named(name: str) -> Metric | None:
+    """One of `GATE_METRICS`, or `grades.LABEL` for the share of trials to which a judge gave that label."""
+    if name.startswith(GRADES) and name != GRADES:
+        return Metric("rate", None, partial(_graded, name.removeprefix(GRADES)))
+    return GATE_METRICS.get(name)

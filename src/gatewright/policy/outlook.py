@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gatewright.core.result import Route
+from gatewright.policy.looks import Levels
 from gatewright.policy.rules import Policy, at_least
 from gatewright.stats.paired import PairedDraws
 from gatewright.stats.sample_size import cases_to_bound_p95, cases_to_bound_ratio, cases_to_clear
@@ -17,15 +18,15 @@ class Outlook:
     more_cases: int
 
 
-def outlook(quality: PairedDraws, routes: list[Route], policy: Policy) -> Outlook | None:
+def outlook(quality: PairedDraws, routes: list[Route], policy: Policy, levels: Levels) -> Outlook | None:
     """The first question, in order of consequence, that more cases like these would answer."""
-    cases, delta, level = quality.cases, quality.delta, policy.level
-    promoting = [total for route in routes if (total := _cases_to_prove(route, quality, policy))]
+    cases, delta, level = quality.cases, quality.delta, levels.once
+    promoting = [total for route in routes if (total := _cases_to_prove(route, quality, policy, level))]
     totals: dict[Question, int | None] = {}
     if promoting:
         totals["promote"] = max(min(promoting), policy.min_cases)
     if not at_least(delta, -policy.reject_drop):
-        totals["reject"] = cases_to_clear(delta, quality.variance, 0, level)
+        totals["reject"] = cases_to_clear(delta, quality.variance, 0, levels.last_look)
     if quality.low(level) < -policy.tolerated_drop:
         totals["no_worse"] = _cases_above(-policy.tolerated_drop, quality, level)
     if delta < policy.promote_gain <= quality.high(level):
@@ -35,10 +36,10 @@ def outlook(quality: PairedDraws, routes: list[Route], policy: Policy) -> Outloo
     )
 
 
-def _cases_to_prove(route: Route, quality: PairedDraws, policy: Policy) -> int | None:
+def _cases_to_prove(route: Route, quality: PairedDraws, policy: Policy, level: float) -> int | None:
     if route.name in ("quality", "no_worse"):
         return _cases_above(route.needed, quality, route.level)
-    no_worse = _cases_above(-policy.tolerated_drop, quality, policy.level)
+    no_worse = _cases_above(-policy.tolerated_drop, quality, level)
     if no_worse is None or route.estimate is None or route.estimate > route.needed:
         return None
     if route.bound is not None:

@@ -1,5 +1,6 @@
 """The two arms side by side, case by case, under one assumption about what is missing."""
 
+from collections.abc import Sequence
 from enum import Enum, auto
 from functools import cached_property
 from math import nan
@@ -20,6 +21,7 @@ class View(Enum):
     MISSING_AGAINST_CANDIDATE = auto()
     MISSING_FOR_CANDIDATE = auto()
     BASELINE_COMPLETED = auto()
+    NOT_CRITICAL = auto()
 
 
 _FILLS = {View.MISSING_AGAINST_CANDIDATE: (1.0, 0.0), View.MISSING_FOR_CANDIDATE: (0.0, 1.0)}
@@ -28,12 +30,20 @@ _FILLS = {View.MISSING_AGAINST_CANDIDATE: (1.0, 0.0), View.MISSING_FOR_CANDIDATE
 class Pairs:
     """`before`, `after` and `differences` have an entry for each planned case, NaN unless it is scored."""
 
-    def __init__(self, baseline: Ledger, candidate: Ledger, view: View, resampling: Resampling) -> None:
+    def __init__(
+        self,
+        baseline: Ledger,
+        candidate: Ledger,
+        view: View,
+        resampling: Resampling,
+        left_out: Sequence[int] = (),
+    ) -> None:
         self.view, self.resampling = view, resampling
         self._baseline, self._candidate = baseline, candidate
         self._fills = _FILLS.get(view, (nan, nan))
         self.before, self.after = self._by_case(Column.QUALITY, *self._fills)
         self.differences = np.round(self.after - self.before, _DIGITS) + 0.0
+        self.differences[list(left_out)] = nan
         self.paired = ~np.isnan(self.differences)
         self.count = int(self.paired.sum())
 

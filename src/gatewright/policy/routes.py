@@ -7,6 +7,7 @@ from math import inf, isfinite
 from typing import Literal
 
 from gatewright.core.result import Arm, Route
+from gatewright.policy.looks import Levels
 from gatewright.policy.pairs import Pairs
 from gatewright.policy.rules import Policy, at_least
 
@@ -25,20 +26,26 @@ def open_routes(baseline: Arm, candidate: Arm, interleaved: bool, policy: Policy
     return names
 
 
-def try_route(name: RouteName, pairs: Pairs, open_count: int, policy: Policy) -> Route:
-    """The open routes share the level, since each is another chance of a false PROMOTE."""
-    level = policy.level if name == "no_worse" else policy.level / open_count
+def try_route(name: RouteName, pairs: Pairs, open_count: int, policy: Policy, levels: Levels) -> Route:
+    """The open routes share the level, since each is another chance of a false PROMOTE.
+
+    While cases are unrun, only quality is tested.
+    """
+    level = {"quality": levels.each_look / open_count, "no_worse": levels.once}.get(
+        name, levels.once / open_count
+    )
+    tested = name == "quality" or not levels.unrun_cases
     if name in ("quality", "no_worse"):
         needed = policy.promote_gain if name == "quality" else -policy.tolerated_drop
-        estimate, bound = pairs.quality.delta, pairs.quality.low(level)
+        estimate, bound = pairs.quality.delta, pairs.quality.low(level) if tested else -inf
         reached = at_least(bound, needed)
     else:
         ratio = pairs.cost() if name == "cost" else pairs.latency()
         needed = -(policy.cost_saving if name == "cost" else policy.latency_saving)
         estimate = ratio.estimate - 1
         # A bound is worse than its estimate, so drawing it is wasted unless the estimate is good enough.
-        bound = ratio.bound(level, pairs.resampling) - 1 if at_least(needed, estimate) else inf
-        reached = at_least(needed, bound) and is_no_worse(pairs, policy)
+        bound = ratio.bound(level, pairs.resampling) - 1 if tested and at_least(needed, estimate) else inf
+        reached = at_least(needed, bound) and is_no_worse(pairs, policy, levels.once)
     return Route(
         name=name,
         estimate=estimate if isfinite(estimate) else None,
@@ -49,12 +56,12 @@ def try_route(name: RouteName, pairs: Pairs, open_count: int, policy: Policy) ->
     )
 
 
-def is_no_worse(pairs: Pairs, policy: Policy) -> bool:
-    return at_least(pairs.quality.low(policy.level), -policy.tolerated_drop)
+def is_no_worse(pairs: Pairs, policy: Policy, level: float) -> bool:
+    return at_least(pairs.quality.low(level), -policy.tolerated_drop)
 
 
-def is_regression(pairs: Pairs, policy: Policy) -> bool:
+def is_regression(pairs: Pairs, policy: Policy, level: float) -> bool:
     """The drop is both real and material."""
     if not pairs.count:
         return False
-    return pairs.quality.high(policy.level) < 0 and not at_least(pairs.quality.delta, -policy.reject_drop)
+    return pairs.quality.high(level) < 0 and not at_least(pairs.quality.delta, -policy.reject_drop)

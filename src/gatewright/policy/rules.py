@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import inf, isclose
+from math import ceil, inf, isclose
 from typing import Literal
 
 _SHARES = (
@@ -26,6 +26,7 @@ _RANGES = dict.fromkeys(_SHARES, (0.0, 1.0)) | {
     "latency_floor_ms": (0, inf),
 }
 _MIN_DRAWS_PAST_A_BOUND = 10
+_MAX_DRAWS = 1_000_000
 
 
 def at_least(value: float, threshold: float) -> bool:
@@ -77,10 +78,17 @@ class Policy:
         if not self.quality_weight + self.completion_weight:
             raise ValueError("quality_weight and completion_weight must not both be 0")
 
+    def resamples_for(self, level: float) -> int:
+        """More than were asked for, where a bound lies far out in the tail."""
+        return max(self.resamples, min(ceil(_MIN_DRAWS_PAST_A_BOUND / level), _MAX_DRAWS))
+
 
 @dataclass(frozen=True)
 class Rules:
-    """`gates` overrides the default limits by metric; `check_gates` gives gate checks their pass rates."""
+    """`gates` overrides the default limits by metric; `check_gates` gives gate checks their pass rates.
+
+    `labels` has those that each judge can give. `promotion_blockers` say why nothing may PROMOTE.
+    """
 
     policy: Policy = Policy()
     gates: Mapping[str, Limit] = field(default_factory=dict)
@@ -88,3 +96,5 @@ class Rules:
     structure_checks: frozenset[str] = frozenset()
     seed: int = 0
     promotion: bool = False
+    promotion_blockers: tuple[str, ...] = ()
+    labels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

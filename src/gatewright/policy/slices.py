@@ -9,14 +9,15 @@ from gatewright.policy.pairs import Pairs
 from gatewright.policy.slice_index import SliceIndex
 from gatewright.stats.holm import holm
 from gatewright.stats.paired import paired_draws
+from gatewright.stats.weights import Resampling
 
 MAX_SLICES = 200
 _GROUPS_PER_SLICE = 12
 
 
-def slices(index: SliceIndex, pairs: Pairs, level: float) -> list[Slice]:
+def slices(index: SliceIndex, pairs: Pairs, level: float, resampling: Resampling) -> list[Slice]:
     """A slice is flagged when its quality dropped, after Holm's correction over all of them."""
-    resampling = replace(pairs.resampling, max_groups=_GROUPS_PER_SLICE)
+    resampling = replace(resampling, max_groups=_GROUPS_PER_SLICE)
     found: list[Slice] = []
     p_values = []
     for key, members in index:

@@ -6,6 +6,7 @@ from gatewright.core.numbers import count, gate_figure, gate_limit, share
 from gatewright.core.result import Gate, Problem
 from gatewright.core.text import shortened
 from gatewright.policy.gates import CRITICAL
+from gatewright.policy.metrics import GRADES
 
 _NAMED_CASES = 5
 _MEASURES = {
@@ -40,6 +41,8 @@ def missed_gate(gate: Gate) -> str:
 def undecided_gate(gate: Gate) -> str:
     if not gate.total:
         return f"The {gate.name} gate cannot be decided: there is no trial to measure it on."
+    if gate.known == gate.total:
+        return f"The {gate.name} gate is undecided, as the unrun cases could turn it: {_standing(gate)}."
     absent = f"{gate.total - gate.known:,} of its {count(gate.total, 'trial')}"
     return f"The {gate.name} gate cannot be decided: there is no value for {absent}."
 
@@ -57,6 +60,8 @@ def _standing(gate: Gate) -> str:
     if gate.count is None:
         return f"{_MEASURES.get(gate.name, 'it')} is {figure} over {count(gate.known, 'trial')}, and {demand}"
     counted = _COUNTED.get(gate.name, "trials passed the check")
+    if gate.name.startswith(GRADES):
+        counted = f"trials were graded {gate.name.removeprefix(GRADES)}"
     return f"{share(gate.count, gate.known)} {counted} ({figure}), and {demand}"
 
 

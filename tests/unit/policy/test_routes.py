@@ -1,7 +1,7 @@
 import pytest
 
 from gatewright.policy import Policy, Rules, decide
-from gatewright.policy.summary import efficiency
+from gatewright.policy.ranking import efficiency
 from tests.support.evidence import CRASH, paired
 
 

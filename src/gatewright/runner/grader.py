@@ -2,35 +2,46 @@
 
 import asyncio
 from collections.abc import Awaitable
+from dataclasses import replace
 
 from gatewright.checks import Criterion, ModelCheck, Score, Unscored
 from gatewright.core.answer import Answer
 from gatewright.core.case import Case
-from gatewright.core.failure import EXTERNAL
-from gatewright.core.trial import BASELINE, Attempt
-from gatewright.runner.caller import Caller, Terms
+from gatewright.core.failure import EXTERNAL, Category, Failure
+from gatewright.core.result import Status
+from gatewright.core.trial import BASELINE, Attempt, answer_of
+from gatewright.runner.budget import Hold
+from gatewright.runner.caller import Call, Caller, Terms
+from gatewright.runner.conversation import calls_for
 from gatewright.runner.grading import Marks
 from gatewright.runner.job import Job
 from gatewright.targets import Request, Target
 
 _SPARED = Unscored("not judged: a failed gate has decided the run")
+_NO_TURNS = Unscored("the answer was saved without its earlier turns")
+_BLANK = Answer("", context=[""])
+_ASKS = 2
 
 
 class Grader:
     def __init__(self, terms: Terms) -> None:
         self._terms = terms
-        self._callers: dict[Target, Caller] = {}
+        self._callers: dict[tuple[Target, bool], Caller] = {}
+        # Of each model, the estimate of the largest request so far.
+        self._largest: dict[Target, float] = {}
 
     def cost_unseen(self, job: Job) -> bool:
-        return any(self._caller(check).cost_unseen for check in _judges(job))
+        return any(self._caller(criterion, check).cost_unseen for criterion, check in _judges(job))
 
     def estimate(self, job: Job) -> float:
-        """Without the answer, whose share is covered once it is there."""
-        blank = Answer("", context=[""])
-        return sum(
-            self._caller(check).estimate(Request(check.request(blank, job.case), job.case.id))
-            for check in _judges(job)
-        )
+        """With room for the re-ask. An answer that is still to come is taken to be the longest so far."""
+        total = 0.0
+        for criterion, check in _judges(job):
+            answer = answer_of(job.kept) if job.kept else _BLANK
+            if not isinstance(messages := check.request(answer, job.case, again=True), Unscored):
+                estimate = self._caller(criterion, check).estimate(Request(messages, job.case.id))
+                total += _ASKS * max(estimate, 0.0 if job.kept else self._largest.get(check.model, 0.0))
+        return total
 
     async def marks(self, job: Job, answer: Answer, known: Marks, attempts: list[Attempt]) -> Marks:
         """Adds to the `known` marks, and the judges' calls to `attempts`."""
@@ -38,14 +49,16 @@ class Grader:
         for name, criterion in job.criteria.items():
             if name in marks:
                 continue
-            if isinstance(criterion.check, ModelCheck):
+            if criterion.turn and not answer.turns and criterion.turn < len(calls_for(job.case.input)):
+                marks[name] = _NO_TURNS
+            elif isinstance(criterion.check, ModelCheck):
                 judged.append((name, criterion, criterion.check))
             else:
                 marks[name] = await mark(criterion, answer, job.case, self._terms.timeout)
-        # The baseline is always judged: its failures decide nothing, and its scores are the yardstick.
-        decided = bool(judged) and job.arm != BASELINE and _fails_a_gate(job, marks)
-        for name, criterion, check in judged:
-            spared = decided and not check.always
+        # A judge that is a gate goes first, since it may spare the others.
+        for name, criterion, check in sorted(judged, key=lambda each: each[1].gate != 1):
+            # The baseline is always judged: its failures decide nothing, and its scores are the yardstick.
+            spared = job.arm != BASELINE and not check.always and _fails_a_gate(job, marks)
             marks[name] = _SPARED if spared else await self._judge(criterion, check, answer, job, attempts)
         return marks
 
@@ -55,21 +68,24 @@ class Grader:
         try:
             if isinstance(focused := criterion.focus(answer), Score):
                 return focused
-            return criterion.settle(await self._consult(check, focused, job, attempts))
+            caller = self._caller(criterion, check)
+            return criterion.settle(await self._consult(caller, check, focused, job, attempts))
         except Exception as error:
             return _crashed(error)
 
     async def _consult(
-        self, check: ModelCheck, answer: Answer, job: Job, attempts: list[Attempt]
+        self, caller: Caller, check: ModelCheck, answer: Answer, job: Job, attempts: list[Attempt]
     ) -> Score | Unscored:
         """A reply that is no verdict is asked for once more. An outage has had its retries already."""
-        for again in (False, True):
-            if isinstance(messages := check.request(answer, job.case, again=again), Unscored):
+        for ask in range(_ASKS):
+            if isinstance(messages := check.request(answer, job.case, again=ask > 0), Unscored):
                 return messages
-            call = await self._caller(check).call(Request(messages, job.case.id, job.repeat), job.hold)
+            call = await self._call(caller, Request(messages, job.case.id, job.repeat), job.hold)
             attempts += call.attempts
             if isinstance(call.result, Answer):
-                if isinstance(verdict := check.score(call.result, job.case), Score):
+                # With what it graded, so that a quotation is not taken for its verdict.
+                reply = replace(call.result, context=[answer.output, *answer.context])
+                if isinstance(verdict := check.score(reply, job.case), Score):
                     return verdict
                 call.attempts[-1].error = verdict.note
             else:
@@ -80,10 +96,23 @@ class Grader:
                     break
         return verdict
 
-    def _caller(self, check: ModelCheck) -> Caller:
-        if check.model not in self._callers:
-            self._callers[check.model] = Caller(check.model, self._terms)
-        return self._callers[check.model]
+    async def _call(self, caller: Caller, request: Request, hold: Hold) -> Call:
+        """The app may have used the money that was set aside for its judge, so each call is covered anew."""
+        budget = self._terms.budget
+        if budget.limited:
+            estimate = caller.estimate(request)
+            self._largest[caller.target] = max(estimate, self._largest.get(caller.target, 0.0))
+            if not budget.cover(hold, estimate):
+                self._terms.brake.pull(Status.BUDGET_EXHAUSTED, budget.exhausted_reason)
+                return Call(Failure(Category.OVER_BUDGET, budget.exhausted_reason), [], None, None)
+        return await caller.call(request, hold)
+
+    def _caller(self, criterion: Criterion, check: ModelCheck) -> Caller:
+        """A judge that decides nothing does not stop a run by being down."""
+        if (key := (check.model, criterion.only_annotates)) not in self._callers:
+            terms = self._terms.ignoring_outages() if criterion.only_annotates else self._terms
+            self._callers[key] = Caller(check.model, terms)
+        return self._callers[key]
 
 
 async def mark(criterion: Criterion, answer: Answer, case: Case, timeout: float) -> Score | Unscored:
@@ -105,10 +134,10 @@ def _crashed(error: Exception) -> Unscored:
     return Unscored(f"the check crashed: {type(error).__name__}: {error}")
 
 
-def _judges(job: Job) -> list[ModelCheck]:
+def _judges(job: Job) -> list[tuple[Criterion, ModelCheck]]:
     scored = job.kept.scores if job.kept else {}
-    checks = (criterion.check for name, criterion in job.criteria.items() if scored.get(name) is None)
-    return [check for check in checks if isinstance(check, ModelCheck)]
+    wanted = (criterion for name, criterion in job.criteria.items() if scored.get(name) is None)
+    return [(each, each.check) for each in wanted if isinstance(each.check, ModelCheck)]
 
 
 def _fails_a_gate(job: Job, marks: Marks) -> bool:

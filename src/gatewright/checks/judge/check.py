@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from gatewright.checks.base import CASE_NAMES, CheckSettings, ModelCheck, Score, Unscored, template_values
-from gatewright.checks.judge.prompt import INSTRUCTIONS, judge_messages
+from gatewright.checks.judge.prompt import INSTRUCTIONS, REMINDER, judge_messages
 from gatewright.checks.judge.rubrics import PASS_OR_FAIL, RUBRICS, USUAL_EXHIBITS
 from gatewright.checks.judge.scales import Dimensions, Labels, read_reply
 from gatewright.core.answer import Answer
@@ -46,8 +46,10 @@ class Judge(ModelCheck):
     def __init__(self, section: Section, host: Host) -> None:
         super().__init__(section, host)
         settings = section.parse(JudgeSettings)
-        self.always = settings.always
+        self.always, self.negated = settings.always, settings.negate
         self._shows, self._scale, self._wording = _read_rubric(section, settings)
+        self.label_scores = self._scale.scores if isinstance(self._scale, Labels) else {}
+        self.labels = list(self.label_scores)
         self._rubric = Template(self._wording, section["judge"].where, CASE_NAMES)
         self._context = None if settings.context is None else Template.at(section["context"], CASE_NAMES)
         for option in settings.model_fields_set & _NOT_FOR_JUDGES:
@@ -61,8 +63,10 @@ class Judge(ModelCheck):
             host.judge_models[key] = ChatModel(section, host, settings, output_schema=schema)
         self.model = host.judge_models[key]
         # Where the model is served, and what it costs, are not part of how it judges.
-        prompt = [INSTRUCTIONS, self._wording, self._shows, settings.context, settings.structured]
-        self.digest = digest([settings.model, settings.params, prompt, self._scale, settings.threshold])
+        model = [settings.model, settings.version, settings.params]
+        prompt = [INSTRUCTIONS, REMINDER, self._wording, self._shows, settings.context, settings.structured]
+        threshold = self.default_threshold if settings.threshold is None else settings.threshold
+        self.digest = digest([model, prompt, self._scale, threshold, settings.negate])
 
     def validate(self, case: Case) -> None:
         if "expected" in self._shows and case.expected is None:
@@ -77,11 +81,8 @@ class Judge(ModelCheck):
         if "context" in self._shows and not context:
             return Unscored("this rubric needs the retrieved context, and the app reported none")
         calls = [{"name": call.name, "arguments": call.arguments} for call in answer.tools]
-        turns = [{"user": turn.user, "assistant": turn.output} for turn in answer.turns[:-1]]
         parts = {
-            "input": {"conversation": turns, "input": answer.turns[-1].user}
-            if turns
-            else {"input": case.input},
+            "input": _asked(answer, case),
             "expected": {"expected": case.expected},
             "context": {"context": context},
             "evidence": {
@@ -90,10 +91,18 @@ class Judge(ModelCheck):
             "answer": {"answer": answer.output},
         }
         exhibits = {name: value for shown in self._shows for name, value in parts[shown].items()}
-        return judge_messages(self._rubric.text(values), self._scale.form, exhibits, again=again)
+        return judge_messages(self._rubric.text(values), self._scale.form, exhibits, case.input, again=again)
 
     def score(self, answer: Answer, case: Case) -> Score | Unscored:
-        return read_reply(answer.output, self._scale)
+        return read_reply(answer.output, self._scale, graded=answer.context)
+
+
+def _asked(answer: Answer, case: Case) -> dict[str, Any]:
+    """Of a conversation, only what came before the reply that is graded."""
+    if not answer.turns:
+        return {"input": case.input}
+    earlier = [{"user": turn.user, "assistant": turn.output} for turn in answer.turns[:-1]]
+    return ({"conversation": earlier} if earlier else {}) | {"input": answer.turns[-1].user}
 
 
 def _read_rubric(
@@ -126,7 +135,8 @@ def _read_rubric(
 
 
 def _labels(section: Section, scores: dict[str, Any]) -> Labels:
-    if len(set(scores.values())) < 2 or len({label.casefold() for label in scores}) < len(scores):
+    distinct = {label.strip().casefold() for label in scores} - {""}
+    if len(set(scores.values())) < 2 or len(distinct) < len(scores):
         raise section["labels"].error(
             "these labels cannot tell answers apart", "Give two or more, with different scores."
         )

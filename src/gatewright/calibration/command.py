@@ -104,14 +104,14 @@ def _with_suite(file: LabelFile, suite: Suite, options: Options) -> Findings:
         notes = [_NEGATED] if exam.judge.negated else []
         if not file.has_answers:
             return Findings(file.name, measure(exam.pairs()), exam.left_out, None, [*notes, _NOT_RECORDED])
-        sitting, redactor, cache = Sitting(exam, suite.settings), suite.environment.redactor(), None
+        sitting, cache = Sitting(exam, suite.settings), None
         if options.cache:
             # A reply that cannot be kept is only paid for again.
             writer = Writer(workspace.database, lambda _: None)
             cleanup.callback(writer.close)
-            cache = AnswerCache(workspace.database, writer, redactor)
+            cache = AnswerCache(workspace.database, writer, suite.environment.redactor)
         calibration = measure(sitting.run(cache, options.on_progress))
-    lock, model = Lock.beside(suite.section.folder), exam.judge.model
+    lock, model, redactor = Lock.beside(suite.section.folder), exam.judge.model, suite.environment.redactor()
     recorded = Recorded(
         name=redactor.text(exam.name),
         model=redactor.text(model.label),

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 from gatewright.checks.judge.rubrics import RUBRICS
 from gatewright.core.errors import InputError
-from gatewright.core.text import as_text, nfc
+from gatewright.core.text import as_text
 
 _USUAL_PAIRS = (
     (("pass", "passed"), ("fail", "failed")),
@@ -15,7 +16,7 @@ _USUAL_PAIRS = (
     (("1",), ("0",)),
 )
 _BETWEEN_WORDS = re.compile(r"(?<=\w)[\s_-]+")
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0{1,2}(?:e\+0+)?")
 
 
 class Vocabulary:
@@ -51,5 +52,5 @@ def written(label: Any) -> str:
 
 
 def _plain(label: str) -> str:
-    text = _BETWEEN_WORDS.sub("_", nfc(label).strip().casefold())
+    text = _BETWEEN_WORDS.sub("_", normalize("NFKC", label).strip().casefold().removesuffix("."))
     return number[1] if (number := _WHOLE_NUMBER.fullmatch(text)) else text

@@ -2,12 +2,13 @@
 
 import pytest
 
-from gatewright.core.answer import Effect, ModelCall, Usage
+from gatewright.core.answer import Effect, ModelCall, ToolCall, Turn, Usage
 from gatewright.core.case import Case
 from gatewright.core.trial import Attempt
 from gatewright.reports import case_rows, write_artifacts
 from gatewright.reports.escaping import visible
 from tests.support.chromium import chromium
+from tests.support.contests import Run, scoring
 from tests.support.records import HOSTILE, alone, invalid_record, pair, record, record_of_text, trial
 
 MIXED = [
@@ -230,3 +231,29 @@ def test_a_trial_shows_its_effects_its_inner_calls_and_where_its_answer_came_fro
         "2. small · served by small-2 · fallback 1 · cached · answered",
     ):
         assert line in page.locator("#detail").text_content()
+
+
+def test_the_chosen_candidate_stands_beside_the_baseline_and_the_others_below(show):
+    arms = {"baseline": scoring(10, output="old"), HOSTILE: scoring(2), "best": scoring(18, output="new")}
+    page = show(Run(arms).record())
+    assert page.locator(".arms:not(.others) header > b").all_text_contents() == ["Baseline", "best"]
+    assert page.locator(".others header > b").all_text_contents() == [visible(HOSTILE)]
+    assert page.locator("#filters .better b").text_content() == "40"
+    assert page.locator(".plot .point").count() == 3
+    assert "The cost of every version is unknown" in page.locator(".plot").text_content()
+
+
+def test_repeats_that_disagree_are_a_filter(show):
+    page = show(Run({"baseline": [(1, 1), (1, 0), (0, 0)], "candidate": [(1, 1), (1, 1), (1, 1)]}).record())
+    page.click("#filters .unstable")
+    assert listed(page) == ["c001"]
+
+
+def test_a_conversation_shows_with_its_label_and_reason(show):
+    turns = (Turn("Hello", "Which order?"), Turn(HOSTILE, "An answer", (ToolCall("lookup", {"id": 7}),)))
+    page = show(
+        record([alone("talk", 0, turns=turns, labels={"correct": "rude"}, notes={"correct": "Curt."})])
+    )
+    texts = ["Hello", "Which order?", visible(HOSTILE), 'lookup({"id": 7})', "An answer"]
+    assert page.locator(".answer pre").all_text_contents() == texts
+    assert page.locator(".scores .tag, .scores p").all_text_contents() == ["rude", "Curt."]

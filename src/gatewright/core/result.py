@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from gatewright.core.answer import Barrier, Effect
 from gatewright.core.errors import RegressionError
+from gatewright.core.trial import CANDIDATE
 
 Unit = Literal["rate", "usd", "ms", "count"]
 
@@ -249,6 +250,16 @@ class Decision(Struct, kw_only=True):
     chosen: str | None = None
     ranking: list[Ranked] = []
     early_stop: EarlyStop | None = None
+
+    @property
+    def candidate_arm(self) -> str:
+        """The `arm` of the trials that the verdict is about."""
+        return self.chosen or CANDIDATE
+
+    @property
+    def distinct_arms(self) -> dict[str, Arm]:
+        """Each arm once, by the name that its trials have."""
+        return {name: arm for name, arm in self.arms.items() if not (self.chosen and name == CANDIDATE)}
 
     @property
     def outcome(self) -> str:

@@ -44,12 +44,12 @@ def write_artifacts(record: RunRecord, out: Path) -> Highlights:
 
 
 def _stream_cases(record: RunRecord, file: BinaryIO, rows: CaseRows, highlights: Highlights) -> None:
-    compared = record.result.comparison is not None
+    compared, candidate = record.result.comparison is not None, record.result.candidate_arm
     write = file.write
     for case, trials in record.cases():
         for trial in trials:
             write(json_line(trial) + b"\n")
-        change, failed = standing(trials, compared)
+        change, failed = standing(trials, candidate, compared)
         rows.add(case, trials, change, failed)
         if failed:
             highlights.add_failed(case, trials)

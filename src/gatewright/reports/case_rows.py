@@ -8,20 +8,19 @@ from typing import Any, Literal
 
 import msgspec
 
-from gatewright.core.answer import Effect, ModelCall, ToolCall
+from gatewright.core.answer import Effect, ModelCall, ToolCall, Turn
 from gatewright.core.case import Case
 from gatewright.core.numbers import dollars, duration
 from gatewright.core.result import Result
 from gatewright.core.text import as_text, json_line
-from gatewright.core.trial import BASELINE, CANDIDATE, Attempt, Trial
+from gatewright.core.trial import BASELINE, Attempt, Trial
 from gatewright.policy.ledger import cut_off_baseline
+from gatewright.policy.stability import TIE, disagree
 from gatewright.reports.escaping import HIDDEN
 
 MAX_CASES = 20_000
 MAX_BYTES = 40_000_000
 MAX_TEXT = 10_000
-# As in the policy: means that are this close are one score, summed two ways.
-_TIE = 5e-13
 
 # Without a baseline, a scored case is "passed" or "failed".
 Change = Literal["worse", "better", "same", "missing", "passed", "failed"]
@@ -29,14 +28,14 @@ Change = Literal["worse", "better", "same", "missing", "passed", "failed"]
 _GROUPS: dict[Change, int] = {"worse": 0, "failed": 1, "missing": 2, "better": 3, "same": 4, "passed": 4}
 
 
-def standing(trials: list[Trial], compared: bool) -> tuple[Change, bool]:
+def standing(trials: list[Trial], candidate: str, compared: bool) -> tuple[Change, bool]:
     """How a case's mean quality moved, and whether any of the candidate's trials was not accepted."""
     before = after = 0.0
     before_count = after_count = 0
     failed = unscored = False
     for trial in trials:
         quality = trial.quality
-        if trial.arm == CANDIDATE:
+        if trial.arm == candidate:
             if trial.accepted is False:
                 failed = True
             elif trial.accepted is None:
@@ -52,20 +51,30 @@ def standing(trials: list[Trial], compared: bool) -> tuple[Change, bool]:
     if not (before_count and after_count):
         return "missing", failed
     difference = after / after_count - before / before_count
-    return "worse" if difference < -_TIE else "better" if difference > _TIE else "same", failed
+    return "worse" if difference < -TIE else "better" if difference > TIE else "same", failed
+
+
+def _repeats_disagree(trials: list[Trial]) -> bool:
+    scores: dict[str, list[float]] = {}
+    for trial in trials:
+        if trial.quality is not None and not cut_off_baseline(trial):
+            scores.setdefault(trial.arm, []).append(trial.quality)
+    return any(map(disagree, scores.values()))
 
 
 class CaseRows:
     """Rows wait in a temporary file per group, since the last case of a run may be the one that matters."""
 
     def __init__(self, result: Result) -> None:
-        self._arms = {name: index for index, name in enumerate(result.arms)}
+        self._arms = {name: index for index, name in enumerate(result.distinct_arms)}
+        self._candidate = result.candidate_arm
+        self._any_unstable = any(arm.unstable and arm.unstable.count for arm in result.arms.values())
         self._compared = result.comparison is not None
         groups = max(_GROUPS.values()) + 1
         self._files = [TemporaryFile() for _ in range(groups)]  # noqa: SIM115
         self._cases, self._bytes = [0] * groups, [0] * groups
         self._open_groups = groups
-        self.totals: dict[Change, int] = dict.fromkeys(_GROUPS, 0)
+        self.totals: dict[str, int] = dict.fromkeys([*_GROUPS, "unstable"], 0)
 
     def add(self, case: Case, trials: list[Trial], change: Change, failed: bool) -> None:
         self.totals[change] += 1
@@ -73,9 +82,13 @@ class CaseRows:
         if failed and change != "failed":
             self.totals["failed"] += 1
             group = min(group, 1)
+        unstable = self._any_unstable and _repeats_disagree(trials)
+        if unstable:
+            self.totals["unstable"] += 1
+            group = min(group, _GROUPS["better"])
         if group >= self._open_groups:
             return
-        row = json_line(self._row(case, trials, change, failed)).replace(b"<", b"\\u003c")
+        row = json_line(self._row(case, trials, change, failed, unstable)).replace(b"<", b"\\u003c")
         self._bytes[group] += self._files[group].write(b"," + row + b"\n")
         self._cases[group] += 1
         self._close_full_groups()
@@ -88,6 +101,7 @@ class CaseRows:
         """A JSON array with no `<` in it: a header, then the rows that fit, by group."""
         header = {
             "arms": list(self._arms),
+            "candidate": self._candidate,
             "compared": self._compared,
             "totals": self.totals,
             "hidden": HIDDEN,
@@ -121,12 +135,15 @@ class CaseRows:
                 if room <= 0:
                     return
 
-    def _row(self, case: Case, trials: list[Trial], change: Change, failed: bool) -> tuple[Any, ...]:
+    def _row(
+        self, case: Case, trials: list[Trial], change: Change, failed: bool, unstable: bool
+    ) -> tuple[Any, ...]:
         """`readCase` and `readTrial` in static/detail.js name these positions."""
         return (
             _text(case.id),
             change,
             failed,
+            unstable,
             _text(case.input),
             _text(case.expected),
             case.metadata and {key: _text(value) for key, value in case.metadata.items()},
@@ -155,6 +172,10 @@ def _details(trial: Trial) -> dict[str, Any]:
         details["error"] = _text(f"{trial.error_category or trial.status}: {trial.error}")
     if trial.notes:
         details["notes"] = {name: _text(note) for name, note in trial.notes.items()}
+    if trial.labels:
+        details["labels"] = trial.labels
+    if trial.turns:
+        details["turns"] = list(map(_turn, trial.turns))
     if trial.tools or trial.tool_calls:
         details["tools"] = _text("\n".join(map(_call, trial.tool_calls) if trial.tool_calls else trial.tools))
     if trial.context:
@@ -175,6 +196,8 @@ def _calls(trial: Trial) -> dict[str, Any]:
         details["effects"] = _text("\n".join(map(_effect, trial.effects)))
     if trial.model_calls:
         details["calls"] = _text("\n".join(map(_model_call, trial.model_calls)))
+    if trial.judge_attempts:
+        details["judges"] = _text("\n".join(map(_judge_call, trial.judge_attempts)))
     if trial.attempts and (origin := _origin(trial.attempts[-1])):
         details["origin"] = origin
     if len(trial.attempts) > 1:
@@ -192,6 +215,15 @@ def _origin(attempt: Attempt) -> str:
 def _route(attempt: Attempt) -> str:
     served = attempt.served_model not in (None, attempt.model) and f"served by {attempt.served_model}"
     return _dotted(attempt.model or attempt.provider, served or "", _origin(attempt))
+
+
+def _judge_call(attempt: Attempt) -> str:
+    cost = "cost unknown" if attempt.cost_usd is None else dollars(attempt.cost_usd)
+    return _dotted(_route(attempt), cost, attempt.error or "")
+
+
+def _turn(turn: Turn) -> tuple[str | None, ...]:
+    return _text(turn.user), _text(turn.output), _text("\n".join(map(_call, turn.tools)))
 
 
 def _effect(effect: Effect) -> str:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from gatewright.core.case import Case
 from gatewright.core.result import Result
 from gatewright.core.text import as_text
-from gatewright.core.trial import CANDIDATE, Trial
+from gatewright.core.trial import BASELINE, CANDIDATE, Trial
 
 MAX_EXAMPLES = 10
 
 
 @dataclass(frozen=True)
 class Example:
-    """A case with one trial of each arm: the candidate's worst, and the best of any other."""
+    """A case with one trial of each side: the chosen candidate's worst, and the baseline's best."""
 
     case: Case
     trials: dict[str, Trial]
@@ -43,7 +43,7 @@ class Highlights:
     def __init__(self, result: Result) -> None:
         worse = result.comparison.worse[:MAX_EXAMPLES] if result.comparison else []
         self._picked: dict[str, Example | None] = dict.fromkeys(change.case_id for change in worse)
-        self._arms = list(result.arms)
+        self._arms = {BASELINE: BASELINE, CANDIDATE: result.candidate_arm}
         self._compared = result.comparison is not None
         self.not_accepted = 0
 
@@ -62,10 +62,10 @@ class Highlights:
 
     def _example(self, case: Case, trials: list[Trial]) -> Example:
         telling = {}
-        for arm in self._arms:
+        for side, arm in self._arms.items():
             if own := [trial for trial in trials if trial.arm == arm]:
-                telling[arm] = (
-                    min(own, key=_worst_first) if arm == CANDIDATE else max(own, key=_known_quality)
+                telling[side] = (
+                    min(own, key=_worst_first) if side == CANDIDATE else max(own, key=_known_quality)
                 )
         return Example(case, telling)
 

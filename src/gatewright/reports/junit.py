@@ -45,7 +45,7 @@ def junit_xml(outline: Outline) -> bytes:
 def _tests(outline: Outline) -> Iterator[_Test]:
     result = outline.result
     fault = _fault(result.exit_code)
-    detail = "\n".join([*outline.other_reasons, outline.evidence])
+    detail = "\n".join(filter(None, [outline.warning, *outline.other_reasons, outline.evidence]))
     yield _Test("run", "verdict", fault, f"{result.outcome}: {outline.why}", detail)
     for gate in result.gates:
         _, state, value, needs = gate_row(gate).cells

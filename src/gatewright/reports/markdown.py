@@ -10,7 +10,7 @@ from gatewright.reports.tables import Table, slices_table
 
 # GitHub refuses a comment of more than 65,536 characters.
 MAX_BYTES = 48_000
-MAX_ROWS = 15
+MAX_ROWS = 20
 MAX_CELL = 200
 QUOTED_CASES = 3
 MAX_QUOTE = 1000
@@ -37,12 +37,16 @@ def _blocks(outline: Outline) -> Iterator[str]:
     result = outline.result
     yield f"## {result.outcome}: {markdown_line(shortened(result.name, MAX_CELL))}"
     yield _sentence(outline.why)
+    yield f"> [!WARNING]\n> {markdown_line(outline.warning)}" if outline.warning else ""
     yield _list(outline.other_reasons)
     yield outline.evidence
+    yield from map(_table, (outline.estimates, outline.ranking))
     yield from map(_table, (outline.gates, outline.figures, outline.routes, outline.cases.first(10)))
     yield from map(_quoted, outline.highlights.examples[:QUOTED_CASES])
-    yield from map(_table, (outline.failures, outline.missing, outline.checks, slices_table(outline.slices)))
-    yield outline.barrier
+    yield from map(_table, (outline.failures, outline.missing, outline.checks, outline.labels))
+    yield from map(_table, (outline.unstable, slices_table(outline.slices)))
+    yield markdown_line(outline.test_split)
+    yield markdown_line(outline.barrier)
     yield f"### Notes\n\n{_list(outline.notes)}" if outline.notes else ""
     facts = " · ".join(f"{name}: {shortened(text, MAX_CELL)}" for name, text in outline.provenance.items())
     yield f"<sub>{markdown_line(facts)}</sub>"

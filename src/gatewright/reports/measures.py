@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gatewright.core.numbers import UNKNOWN, count, dollars, duration, percent, share
 from gatewright.core.result import Arm
-from gatewright.reports.tables import Row, Table, table
+from gatewright.reports.tables import Row, Table, arm_title, table
 
 
 class Reading(NamedTuple):
@@ -37,6 +37,8 @@ def measures(arms: dict[str, Arm]) -> list[Measure]:
         measure("Cost", _cost),
         measure("Latency p95", _latency),
     ]
+    if any(arm.judge_calls for arm in arms.values()):
+        found.append(measure("Judge cost", _judge_cost))
     if any(arm.utility for arm in arms.values()):
         found.append(measure("Utility", _utility, 1))
     return found
@@ -47,7 +49,7 @@ def measures_table(arms: dict[str, Arm]) -> Table:
         cells = (f"{text} ({detail})" if detail else text for _, text, detail in measure.readings.values())
         return Row([measure.name, *cells])
 
-    header = ["", *(f"{name.capitalize()}: {arm.label}" for name, arm in arms.items())]
+    header = ["", *(f"{arm_title(name)}: {arm.label}" for name, arm in arms.items())]
     return table("Figures", header, measures(arms), row)
 
 
@@ -66,6 +68,12 @@ def _accepted(arm: Arm) -> Reading:
 def _cost(arm: Arm) -> Reading:
     each = arm.cost_per_accepted_usd
     return Reading(arm.cost_usd, dollars(arm.cost_usd), f"{dollars(each)} per accepted" if each else "")
+
+
+def _judge_cost(arm: Arm) -> Reading:
+    if not arm.judge_calls:
+        return Reading(None, "no calls")
+    return Reading(arm.judge_cost_usd, dollars(arm.judge_cost_usd), count(arm.judge_calls, "call"))
 
 
 def _latency(arm: Arm) -> Reading:

@@ -1,13 +1,15 @@
 """What every view of a run says. The views only choose how much of it, and lay it out."""
 
 from gatewright.core.answer import Barrier
-from gatewright.core.numbers import count, dollars, duration, points, setting, share
-from gatewright.core.result import Comparison, ExitCode, Result, Slice, Verdict
+from gatewright.core.numbers import confidence, count, dollars, duration, points, share
+from gatewright.core.result import Comparison, Result, Slice
 from gatewright.core.text import shortened
+from gatewright.core.trial import BASELINE
 from gatewright.reports import tables
 from gatewright.reports.highlights import Highlights
 from gatewright.reports.measures import measures_table
-from gatewright.reports.tables import Table, Tone
+from gatewright.reports.ranking import ranking_table
+from gatewright.reports.tables import Table
 
 MAX_SENTENCE = 2000
 
@@ -20,18 +22,27 @@ _NOTHING = Table("", (), (), 0)
 
 
 class Outline:
-    """All of it is plain text that may come from users: each view escapes it."""
+    """All of it is plain text that may come from users: each view escapes it.
+
+    `arms` are the two that the verdict is about. Other candidates are in the `ranking`.
+    """
 
     def __init__(self, result: Result, highlights: Highlights | None = None) -> None:
         self.result = result
         self.highlights = highlights or Highlights(result)
-        self.tone = _tone(result)
+        self.tone = tables.tone_of(result)
         reasons = [shortened(reason, MAX_SENTENCE) for reason in result.reasons]
         self.why, self.other_reasons = "".join(reasons[:1]), reasons[1:]
         self.notes = [shortened(note, MAX_SENTENCE) for note in result.notes]
+        compared = (BASELINE, result.candidate_arm)
+        self.arms = {name: result.arms[name] for name in compared if name in result.arms}
+        self.ranking = ranking_table(result)
+        self.estimates = tables.estimates_table(result.estimates)
+        self.labels = tables.labels_table(self.arms)
+        self.unstable = tables.unstable_table(result.distinct_arms)
         self.gates = tables.gates_table(result.gates)
-        self.figures = measures_table(result.arms)
-        self.checks = tables.checks_table(result.arms)
+        self.figures = measures_table(self.arms)
+        self.checks = tables.checks_table(self.arms)
         self.routes = tables.routes_table(result.comparison) if result.comparison else _NOTHING
         self.failures = tables.problems_table("Failures", result.failures)
         self.missing = tables.problems_table("Missing evidence", result.missing_evidence)
@@ -49,7 +60,7 @@ class Outline:
         quality = self.result.comparison and self.result.comparison.quality
         if not quality:
             return ""
-        return f"{setting(round(1 - 2 * quality.level, 4))}% interval {tables.bounds(quality)}"
+        return f"{confidence(2 * quality.level)} interval {tables.bounds(quality)}"
 
     @property
     def pairing(self) -> str:
@@ -65,9 +76,32 @@ class Outline:
         return f"{self.pairing}." if explained or not self.change else f"{self.change}, with {self.pairing}."
 
     @property
+    def warning(self) -> str:
+        """That the candidate had a try at the test split before, which weakens whatever this one shows."""
+        use = self.result.test_split
+        if not (use and use.earlier_uses):
+            return ""
+        whose = "A candidate in this run" if len(self.result.ranking) > 1 else "This candidate"
+        return (
+            f"{whose} has used the test split {count(use.earlier_uses, 'time')} before, so the result may "
+            f"flatter it. Reason given: {shortened(use.reason or 'none', MAX_SENTENCE)}"
+        )
+
+    @property
+    def test_split(self) -> str:
+        use = self.result.test_split
+        if not use:
+            return ""
+        earlier = f"{count(use.earlier_uses_by_any, 'earlier use')} by any candidate"
+        return f"Test split: version {use.dataset_version}, with {earlier}, recorded in {use.kept_in}."
+
+    @property
     def barrier(self) -> str:
         """How far each arm was kept from having side effects."""
-        levels = {name: f"{arm.barrier} ({_BARRIERS[arm.barrier]})" for name, arm in self.result.arms.items()}
+        levels = {
+            name: f"{arm.barrier} ({_BARRIERS[arm.barrier]})"
+            for name, arm in self.result.distinct_arms.items()
+        }
         distinct = set(levels.values())
         said = [f"{name} {level}" for name, level in levels.items()] if len(distinct) > 1 else distinct
         return f"Side-effect barrier: {'; '.join(said)}." if said else ""
@@ -99,12 +133,6 @@ class Outline:
             "Rerun of": result.rerun_of,
         }
         return {name: text for name, text in facts.items() if text}
-
-
-def _tone(result: Result) -> Tone:
-    if result.exit_code in (ExitCode.REJECTED, ExitCode.INVALID):
-        return "bad"
-    return "good" if result.exit_code == ExitCode.OK and result.verdict != Verdict.HOLD else "warn"
 
 
 def _pairing(comparison: Comparison) -> str:

@@ -17,6 +17,7 @@ from gatewright.reports.case_rows import CaseRows
 from gatewright.reports.escaping import visible
 from gatewright.reports.measures import measures
 from gatewright.reports.outline import Outline
+from gatewright.reports.ranking import HEIGHT, Plot
 from gatewright.reports.tables import Tone
 
 if TYPE_CHECKING:
@@ -50,11 +51,12 @@ def summary_context(outline: Outline) -> dict[str, Any]:
         "outline": outline,
         "result": result,
         "marks": _margin_marks(result.comparison) if result.comparison else [],
-        "measures": measures(result.arms),
+        "measures": measures(outline.arms),
         "check_bars": [
-            [(name, tables.pass_rate(arm.checks.get(check))) for name, arm in result.arms.items()]
-            for check in tables.check_names(result.arms)
+            [(name, tables.pass_rate(arm.checks.get(check))) for name, arm in outline.arms.items()]
+            for check in tables.check_names(outline.arms)
         ],
+        "plot": Plot(result) if outline.ranking.rows else None,
         "slices": slices,
         "slices_table": tables.slices_table(outline.slices).first(MAX_SLICES),
         "slices_axis": Axis(part.quality for part in slices),
@@ -85,7 +87,9 @@ def _environment() -> "Environment":
         lstrip_blocks=True,
         optimized=False,
     )
-    environment.globals.update(Axis=Axis, points=points, setting=setting)
+    environment.globals.update(
+        Axis=Axis, points=points, setting=setting, arm_title=tables.arm_title, plot_height=HEIGHT
+    )
     return environment
 
 

@@ -3,9 +3,35 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
-from gatewright.core.numbers import count, gate_figure, gate_limit, percent, points, score, setting, share
-from gatewright.core.result import Arm, CheckSummary, Comparison, Difference, Gate, Problem, Route, Slice
+from gatewright.core.numbers import (
+    confidence,
+    count,
+    dollars,
+    gate_figure,
+    gate_limit,
+    percent,
+    points,
+    score,
+    setting,
+    share,
+)
+from gatewright.core.result import (
+    Arm,
+    CheckSummary,
+    Comparison,
+    Decision,
+    Difference,
+    Estimate,
+    ExitCode,
+    Gate,
+    Problem,
+    Ranked,
+    Route,
+    Slice,
+    Verdict,
+)
 from gatewright.core.text import shortened
+from gatewright.core.trial import BASELINE, CANDIDATE
 from gatewright.reports.highlights import Highlights
 
 Tone = Literal["good", "bad", "warn", "plain"]
@@ -45,6 +71,17 @@ def table(title: str, header: Sequence[str], items: Iterable[T], row: Callable[[
     return Table(title, header, rows, len(rows))
 
 
+def tone_of(ending: Decision | Ranked) -> Tone:
+    if ending.exit_code in (ExitCode.REJECTED, ExitCode.INVALID):
+        return "bad"
+    return "good" if ending.exit_code == ExitCode.OK and ending.verdict != Verdict.HOLD else "warn"
+
+
+def arm_title(name: str) -> str:
+    """A name that a user chose stays as typed."""
+    return name.capitalize() if name in (BASELINE, CANDIDATE) else name
+
+
 def gates_table(gates: list[Gate]) -> Table:
     unmet_first = sorted(gates, key=lambda gate: (gate.passed is not False, gate.passed is True))
     return table("Gates", ("Gate", "Result", "Value", "Needs"), unmet_first, gate_row)
@@ -77,7 +114,7 @@ def _route_row(route: Route, comparison: Comparison) -> Row:
     estimate = "unknown" if route.estimate is None else points(route.estimate) + unit
     bound = "none"
     if route.bound is not None:
-        bound = f"{points(route.bound, against=route.needed)}{unit} at {setting(round(1 - route.level, 4))}%"
+        bound = f"{points(route.bound, against=route.needed)}{unit} at {confidence(route.level)}"
     cells = (
         route.name.replace("_", " "),
         state,
@@ -92,7 +129,7 @@ def checks_table(arms: dict[str, Arm]) -> Table:
     def row(name: str) -> Row:
         return Row([name, *(_check_cell(arm.checks.get(name)) for arm in arms.values())])
 
-    return table("Checks passed", ["Check", *map(str.capitalize, arms)], check_names(arms), row)
+    return table("Checks passed", ["Check", *map(arm_title, arms)], check_names(arms), row)
 
 
 def check_names(arms: dict[str, Arm]) -> list[str]:
@@ -110,6 +147,65 @@ def _check_cell(check: CheckSummary | None) -> str:
     rate = pass_rate(check)
     mean = "" if score(check.mean) == score(rate) else f"; mean score {score(check.mean)}"
     return f"{percent(rate)} ({share(check.passed, check.scored)}{missing}{mean})"
+
+
+def labels_table(arms: dict[str, Arm]) -> Table:
+    def cell(check: CheckSummary | None, label: str) -> str:
+        if not (check and check.labels):
+            return "none labelled"
+        given, labelled = check.labels.get(label, 0), sum(check.labels.values())
+        return f"{percent(given / labelled)} ({share(given, labelled)})"
+
+    def row(pair: tuple[str, str]) -> Row:
+        name, label = pair
+        return Row([f"{name}: {label}", *(cell(arm.checks.get(name), label) for arm in arms.values())])
+
+    pairs = {
+        (name, label) for arm in arms.values() for name, check in arm.checks.items() for label in check.labels
+    }
+    return table("Judges' labels", ["Label", *map(arm_title, arms)], sorted(pairs), row)
+
+
+def unstable_table(arms: dict[str, Arm]) -> Table:
+    rows = []
+    for name, arm in arms.items():
+        if (found := arm.unstable) and found.count:
+            most = "; ".join(
+                f"{shortened(case.case_id, 60)} ({', '.join(map(score, case.scores))})"
+                for case in found.cases[:3]
+            )
+            rows.append(Row((name, share(found.count, found.repeated_cases), most)))
+    return Table(
+        "Repeats that disagree", ("Arm", "Cases", "Most unstable, with their scores"), rows, len(rows)
+    )
+
+
+def estimates_table(estimates: list[Estimate]) -> Table:
+    header = (
+        "Lane",
+        "Cases",
+        "Calls",
+        "Judge calls",
+        "Likely cost",
+        "Highest cost",
+        "Budget",
+        "Smallest detectable change",
+    )
+    return table("Estimates", header, estimates, _estimate_row)
+
+
+def _estimate_row(each: Estimate) -> Row:
+    change = each.detectable_change
+    cells = (
+        each.lane or "default",
+        *(f"{number:,}" for number in (each.cases, each.calls, each.judge_calls)),
+        dollars(each.cost_usd),
+        dollars(each.max_cost_usd),
+        "none" if each.budget_usd is None else dollars(each.budget_usd),
+        "none" if change is None else f"{points(change, signed=False)} points",
+    )
+    over_budget = each.budget_usd is not None and (each.cost_usd or 0) > each.budget_usd
+    return Row(cells, "warn" if over_budget else "plain")
 
 
 def worse_table(comparison: Comparison) -> Table:

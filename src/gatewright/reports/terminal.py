@@ -20,17 +20,24 @@ def summary_lines(result: Result, *, colour: bool, highlights: Highlights | None
     outline = Outline(result, highlights)
     lines = list(_lead(outline, colour))
     for table in (
+        outline.estimates,
+        outline.ranking,
         outline.gates.first(10),
         outline.figures,
+        outline.labels.first(6),
         outline.routes.first(0 if result.exit_code == ExitCode.REJECTED else 4),
         outline.cases.first(5),
+        outline.unstable.first(4),
         outline.failures.first(4),
         outline.missing.first(4),
         slices_table(part for part in outline.slices if part.flagged).first(3),
     ):
         if table.rows:
             lines += ["", *_table(table, colour)]
-    if remarks := [*filter(None, [outline.barrier]), *(f"Note: {note}" for note in outline.notes)]:
+    if remarks := [
+        *filter(None, [outline.test_split, outline.barrier]),
+        *(f"Note: {note}" for note in outline.notes),
+    ]:
         lines += ["", *map(literal, remarks)]
     return lines
 
@@ -39,6 +46,8 @@ def _lead(outline: Outline, colour: bool) -> Iterator[str]:
     first, *rest = outline.why.split("\n")
     yield f"{_paint(outline.result.outcome, colour, 'bold', outline.tone)}  {literal(first)}"
     yield from map(literal, rest)
+    if outline.warning:
+        yield f"  {_paint(literal(outline.warning), colour, 'bold', 'warn')}"
     for sentence in filter(None, (*outline.other_reasons, outline.evidence)):
         yield from (f"  {literal(line)}" for line in sentence.split("\n"))
 

@@ -43,7 +43,7 @@ def test_any_text_leaves_every_artifact_parseable(text, baseline):
     [(_, trials)] = run.cases()
     assert [msgspec.json.decode(line, type=Trial) for line in read["trials.jsonl"].splitlines()] == trials
     assert ElementTree.fromstring(read["junit.xml"]).get("failures") != "0"
-    assert row[0] == row[3] == text
+    assert row[0] == row[4] == text
     assert read["report.html"].count("<script") == 2
     assert not re.search("[\x00\x1b\u202e]", read["report.md"] + read["junit.xml"])
 
@@ -94,7 +94,15 @@ def test_a_full_page_keeps_worse_and_failed_cases_wherever_they_stand(tmp_path, 
     )
     header, *rows = page_data(tmp_path)
     assert [row[0] for row in rows] == ["drop", "fails", "lost"]
-    assert header["totals"] == {"worse": 1, "failed": 2, "missing": 1, "better": 0, "same": 21, "passed": 0}
+    assert header["totals"] == {
+        "worse": 1,
+        "failed": 2,
+        "missing": 1,
+        "better": 0,
+        "same": 21,
+        "passed": 0,
+        "unstable": 0,
+    }
     assert len((tmp_path / "trials.jsonl").read_text().splitlines()) == 46
 
 
@@ -120,7 +128,7 @@ def test_a_huge_answer_is_cut_in_the_reports_and_whole_in_the_trials(tmp_path):
 def test_a_case_stands_by_the_mean_of_its_known_repeats(before, after, expected):
     trials = [trial("a", "baseline", quality) for quality in before]
     trials += [trial("a", "candidate", quality) for quality in after]
-    assert case_rows.standing(trials, compared=True) == expected
+    assert case_rows.standing(trials, "candidate", compared=True) == expected
 
 
 def test_without_a_baseline_a_missing_score_is_no_pass(tmp_path):

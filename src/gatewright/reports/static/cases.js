@@ -4,6 +4,7 @@ const PAGE = 50;
 const MAX_METADATA_VALUES = 100;
 const ORDER = ["worse", "failed", "missing", "better", "same", "passed"];
 const FILTERS = run.compared ? ["all", "worse", "better", "same", "failed", "missing"] : ["all", "failed", "passed", "missing"];
+if (run.totals.unstable) FILTERS.push("unstable");
 
 const byId = (id) => document.getElementById(id);
 const cases = rows.splice(0).map(readCase);
@@ -56,7 +57,7 @@ function drawMetadataMenu() {
 const searchable = (text) => text.normalize().toLowerCase();
 
 function textOf(item) {
-  const ofTrial = (trial) => [trial.output, trial.error, trial.tools, trial.effects, ...Object.values(trial.notes ?? {})];
+  const ofTrial = (trial) => [trial.output, trial.error, trial.tools, trial.effects, trial.turns, ...[trial.notes, trial.labels].flatMap((each) => Object.values(each ?? {}))];
   return (item.text ??= searchable(
     [item.id, item.input, item.expected, ...Object.values(item.metadata), ...item.trials.flatMap(ofTrial)].join("\n"),
   ));
@@ -69,7 +70,7 @@ function applyFilters(name = filter) {
   const choice = metadataChoices[byId("metadata").selectedIndex - 1];
   shown = cases.filter(
     (item) =>
-      (name === "all" || (name === "failed" ? item.failed : item.change === name)) &&
+      (name === "all" || (name === "failed" || name === "unstable" ? item[name] : item.change === name)) &&
       (!choice || item.metadata[choice[0]] === choice[1]) &&
       (!query || textOf(item).includes(query)),
   );

@@ -2,6 +2,8 @@
 
 const [run, ...rows] = JSON.parse(document.getElementById("case-data").textContent);
 const HIDDEN = new RegExp(run.hidden, "g");
+const COMPARED = run.arms.filter((arm) => arm === "baseline" || arm === run.candidate);
+const OTHERS = run.arms.filter((arm) => !COMPARED.includes(arm));
 
 function visible(text) {
   return text.replaceAll("\r\n", "\n").replace(HIDDEN, (character) => {
@@ -32,8 +34,8 @@ function readTrial([arm, repeat, quality, accepted, output, scores, passed, late
   return { arm: run.arms[arm], repeat, quality, accepted, output, scores, passed, latency, cost, ...details };
 }
 
-function readCase([id, change, failed, input, expected, metadata, trials]) {
-  return { id, change, failed, input, expected, metadata, trials: trials.map(readTrial) };
+function readCase([id, change, failed, unstable, input, expected, metadata, trials]) {
+  return { id, change, failed, unstable, input, expected, metadata, trials: trials.map(readTrial) };
 }
 
 function meanQuality(trials, arm) {
@@ -41,13 +43,14 @@ function meanQuality(trials, arm) {
   return known.length ? known.reduce((sum, trial) => sum + trial.quality, 0) / known.length : null;
 }
 
-const movement = (trials) => run.arms.map((arm) => score(meanQuality(trials, arm))).join(" → ");
-const drop = (trials) => (meanQuality(trials, "baseline") ?? 1) - (meanQuality(trials, "candidate") ?? 1);
+const movement = (trials) => COMPARED.map((arm) => score(meanQuality(trials, arm))).join(" → ");
+const drop = (trials) => (meanQuality(trials, "baseline") ?? 1) - (meanQuality(trials, run.candidate) ?? 1);
 
 function caseDetail(item) {
   const tags = Object.entries(item.metadata).map(([key, value]) => element("span.tag", `${key}: ${value}`));
+  const unstable = item.unstable && element("span.pill.unstable", "repeats disagree");
   return [
-    element("header", element("h3", item.id), element(`span.pill.${item.change}`, item.change), tags),
+    element("header", element("h3", item.id), element(`span.pill.${item.change}`, item.change), unstable, tags),
     element("div.question", field("Input", item.input), field("Expected", item.expected)),
     ...repeats(item.trials),
   ];
@@ -82,13 +85,16 @@ function sideBySide(trials) {
   const answer = (arm) => (typeof ofArm(arm)?.output === "string" ? visible(ofArm(arm).output) : null);
   const diff = (arm) => answer("baseline") && answer(arm) && differences(answer("baseline"), answer(arm));
   const diffs = new Map(run.arms.filter((arm) => arm !== "baseline").map((arm) => [arm, diff(arm)]));
-  const columns = run.arms.map((arm) => {
-    const [tag, ranges] = arm === "baseline" ? ["del", diffs.get("candidate")?.ranges?.[0]] : ["ins", diffs.get(arm)?.ranges?.[1]];
+  const column = (arm) => {
+    const [tag, ranges] = arm === "baseline" ? ["del", diffs.get(run.candidate)?.ranges?.[0]] : ["ins", diffs.get(arm)?.ranges?.[1]];
     const text = answer(arm);
     return trialColumn(arm, ofArm(arm), text !== null && textBlock(text, marked(text, ranges ?? [], tag)));
-  });
-  const remarks = [...diffs].map(([arm, found]) => found && remark(found, answer("baseline") === answer(arm)));
-  return element("div", element("div.arms", columns), remarks.map((text) => text && element("p.remark.quiet", text)));
+  };
+  const found = diffs.get(run.candidate);
+  const note = found && remark(found, answer("baseline") === answer(run.candidate));
+  const others = OTHERS.length && element("details", element("summary", "Other candidates"), element("div.arms.others", OTHERS.map(column)));
+  if (others) others.open = true;
+  return element("div", element("div.arms", COMPARED.map(column)), note && element("p.remark.quiet", note), others);
 }
 
 function remark({ exact, ranges }, identical) {
@@ -105,15 +111,16 @@ function marked(text, ranges, tag) {
 
 function trialColumn(arm, trial, answer) {
   const column = `section.${arm === "baseline" ? "before" : "after"}`;
-  if (!trial) return element(column, element("header", element("b", arm)), element("p.quiet", "No trial."));
+  const title = { __proto__: null, baseline: "Baseline", candidate: "Candidate" }[arm] ?? arm;
+  if (!trial) return element(column, element("header", element("b", title)), element("p.quiet", "No trial."));
   const state = trial.accepted === null ? "not scored" : trial.accepted ? "accepted" : "not accepted";
   const facts = dotted(trial.model, trial.origin, milliseconds(trial.latency), dollars(trial.cost));
   return element(
     column,
-    element("header", element("b", arm), element(`span.pill.${toneOf(trial.accepted)}`, state), element("span.quiet", facts)),
+    element("header", element("b", title), element(`span.pill.${toneOf(trial.accepted)}`, state), element("span.quiet", facts)),
     element(
       "div.answer",
-      answer,
+      trial.turns ? conversation(trial, answer) : answer,
       trial.error && element("pre.error", trial.error),
       trial.redacted && element("p.quiet", "Redacted here; the checks saw the real answer."),
     ),
@@ -122,6 +129,7 @@ function trialColumn(arm, trial, answer) {
       element("ul.scores", Object.keys(trial.scores).map((name) => checkLine(name, trial))),
       folded("Side effects", trial.effects),
       folded("Model calls", trial.calls),
+      folded("Judge calls", trial.judges),
       folded("Tools", trial.tools),
       folded("Context", trial.context),
       folded("Reasoning", trial.reasoning),
@@ -130,12 +138,27 @@ function trialColumn(arm, trial, answer) {
   );
 }
 
-function checkLine(name, { scores, passed, notes = {} }) {
+/** The trial's own answer ends the conversation, and is the one marked for differences. */
+function conversation({ turns, output }, answer) {
+  const ended = turns.at(-1)[1] === output;
+  const drawn = turns.map(([user, reply, tools], at) =>
+    element(
+      "div.turn",
+      field(`User, turn ${at + 1}`, user),
+      field("Tools", tools || null),
+      element("h4", "Answer"),
+      ended && at === turns.length - 1 ? answer : reply !== null && textBlock(reply),
+    ),
+  );
+  return [...drawn, !ended && answer];
+}
+
+function checkLine(name, { scores, passed, notes = {}, labels = {} }) {
   const mark = passed[name] === null ? "?" : passed[name] ? "✓" : "✗";
   return element(
     `li.${toneOf(passed[name])}`,
     element("b", mark),
-    element("span", name),
+    element("span", name, Object.hasOwn(labels, name) && element("span.tag", labels[name])),
     element("span", score(scores[name])),
     Object.hasOwn(notes, name) && element("p.quiet", notes[name]),
   );

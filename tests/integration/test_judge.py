@@ -326,7 +326,7 @@ def test_a_rejected_judge_that_is_down_does_not_stop_the_run(project, judged):
     Lock.beside(project.folder).put(
         "judges", digest_of(server.check, project.folder), {"trust": "REJECT_JUDGE"}
     )
-    assert project.run().code == 0
+    assert (project.run().code, len(server.seen)) == (0, 30)
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,7 @@ class Project:
                 printed = process.communicate(timeout=120)[0]
             finally:
                 process.kill()
-        assert "Traceback" not in printed, printed
+        assert "Traceback" not in printed, printed[-1500:]
         return Ran(process.returncode, folder, printed)
 
 

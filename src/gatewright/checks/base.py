@@ -1,7 +1,7 @@
 """What every kind of check provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Collection
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -53,6 +53,7 @@ class Check(ABC):
     default_threshold: ClassVar[float] = 1.0
     # Whether failing means that the answer's structure is invalid, which has a gate of its own.
     checks_structure: ClassVar[bool] = False
+    needs_tools: ClassVar[bool] = False
 
     def __init__(self, section: Section, host: Host) -> None:
         self.section = section
@@ -76,6 +77,7 @@ class ModelCheck(Check):
     model: Target
     # Of the model, the prompt and the labels: what trust belongs to.
     digest: str
+    labels: Collection[str] = ()
     # Whether to ask even when a failed gate has decided the run.
     always = False
 
@@ -96,8 +98,7 @@ class Argument:
 
     def __init__(self, section: Section) -> None:
         self.section = section
-        self.given = section.raw is not None
-        self._template = Template.at(section.as_typed(), CASE_NAMES) if self.given else None
+        self._template = Template.at(section.as_typed(), CASE_NAMES) if section.raw is not None else None
 
     def of(self, case: Case) -> Any:
         value = self._template.render(template_values(case)) if self._template else case.expected

@@ -24,8 +24,9 @@ class Checklist:
             self._add(self.shared, Criterion(item, host))
         self._roles = {name: _role(criterion) for name, criterion in self.shared.items()}
         self.own_contents: dict[str, str] = {}
-        # Of the judges in use, one for each digest.
-        self.judges: dict[str, Criterion] = {}
+        # Of the judges in use, one for each name and digest.
+        self.judges: dict[tuple[str, str], tuple[Criterion, ModelCheck]] = {}
+        self.on_tools: Criterion | None = None
         self._uses: Counter[str] = Counter()
         self._build = lru_cache(maxsize=4096)(self._build_own)
 
@@ -38,7 +39,7 @@ class Checklist:
             self._add(criteria, self._build(msgspec.json.encode(spec)))
         return {name: each for name, each in criteria.items() if each.applies_to(case)}
 
-    def validate(self, case: Case) -> tuple[str, ...]:
+    def validate(self, case: Case, turns: int = 1) -> tuple[str, ...]:
         """The names of the checks that apply. Raises `InputError` unless they can all give a score."""
         criteria = self.for_case(case)
         if not criteria:
@@ -46,9 +47,11 @@ class Checklist:
                 "", "no check applies", "Add `checks:` to the suite or to the case, or widen a `where`."
             )
         for name, criterion in criteria.items():
-            criterion.check.validate(case)
+            criterion.validate(case, turns)
+            if criterion.check.needs_tools:
+                self.on_tools = criterion
             if isinstance(criterion.check, ModelCheck):
-                self.judges.setdefault(criterion.check.digest, criterion)
+                self.judges.setdefault((name, criterion.check.digest), (criterion, criterion.check))
             elif name not in self.shared:
                 self.own_contents |= criterion.manifest["contents"]
         if not any(each.weight for each in counted_in_quality(criteria).values()):

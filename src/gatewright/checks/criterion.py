@@ -40,6 +40,8 @@ class Criterion:
         self.only_annotates = self.trust is Trust.REJECT_JUDGE
         if self.only_annotates:
             self.weight, self.gate = 0, None
+        # Whether one failure settles the run. The suite's `gates` may still relax that.
+        self.decisive = self.gate == 1
         self.turn = settings.turn
         self._negate = settings.negate
         self._where = {key: _spellings(section["where"][key]) for key in settings.where}
@@ -57,6 +59,11 @@ class Criterion:
             key in case.metadata and not wanted.isdisjoint(_texts(case.metadata[key]))
             for key, wanted in self._where.items()
         )
+
+    def validate(self, case: Case, turns: int) -> None:
+        if self.turn and self.turn > turns:
+            raise self.section["turn"].error(f"there is no turn {self.turn}", "Limit the check with `where`.")
+        self.check.validate(case)
 
     def focus(self, answer: Answer) -> Answer | Score:
         """The part of the answer to check. Where it is absent the score is 0, negated or not."""

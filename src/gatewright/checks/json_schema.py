@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 from jsonschema.validators import validator_for
 from pydantic import Field
@@ -13,7 +13,7 @@ from gatewright.checks.values import NOT_JSON, json_in
 from gatewright.core.answer import Answer
 from gatewright.core.case import Case
 from gatewright.core.digest import digest
-from gatewright.files.yaml import load_yaml
+from gatewright.suite.schemas import schema_at
 from gatewright.suite.section import Section
 from gatewright.targets import Host
 
@@ -29,20 +29,10 @@ class JsonSchema(Check):
     def __init__(self, section: Section, host: Host) -> None:
         super().__init__(section, host)
         settings = section.parse(JsonSchemaSettings)
-        given = settings.json_schema
-        self._schema = (
-            load_yaml(section["json_schema"].path()).data if isinstance(given, str) else given or {}
-        )
+        self._schema = schema_at(section["json_schema"]) or {}
         # What `path` picks out is data already: a text there is a JSON string, not JSON to parse.
         self._parses = not settings.path or bool(settings.extract)
-        validator = validator_for(
-            self._schema if isinstance(self._schema, dict) else {}, Draft202012Validator
-        )
-        try:
-            validator.check_schema(self._schema)
-        except SchemaError as error:
-            problem = f"the schema is not valid at {error.json_path}: {error.message}"
-            raise section["json_schema"].error(problem, "See json-schema.org for the keywords.") from None
+        validator = validator_for(self._schema, Draft202012Validator)
         # With an empty registry, a `$ref` to a URL is never fetched.
         self._validator = validator(
             self._schema, registry=Registry(), format_checker=validator.FORMAT_CHECKER

@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
+import regex
 from pydantic import Field
 
 from gatewright.checks.base import Argument, Check, CheckSettings, Score
@@ -15,15 +16,21 @@ from gatewright.targets import Host
 
 _NUMBER = re.compile(
     r"""
-    (?: (?<![\w)%.]) (?P<minus>[-−]) [$€£¥]? )?      # a hyphen after a word or a number is no minus
+    (?: (?<![\w)%.]) (?P<minus>[-−–]) [$€£¥]? )?     # a hyphen after a word or a number is no minus
     (?P<digits>
-        (?: \d{1,3} (?:,\d{3})+ (?!\d) | \d+ ) (?:\.\d+)?
+        (?: \d{1,3} (?: (?:,|\{,\}|[\u00a0\u2009\u202f]) \d{3} )+ (?!\d)
+          | \d{1,2} (?:,\d\d)+ ,\d{3} (?!\d)         # lakhs and crores
+          | \d+
+        ) (?:\.\d+)?
       | (?<![\w.]) \.\d+
     )
-    (?P<exponent> [eE][-+]?\d{1,3}\b )?
+    (?: (?P<exponent> [eE][-+]?\d{1,3}\b ) | / (?P<divisor> [1-9]\d* ) (?![\d/]|[.,]\d) )?
     """,
     re.VERBOSE,
 )
+_LAST_DIGIT = regex.compile(r"(?r)\d")
+# Only this much is read before the last digit, so a long answer costs no more than a short one.
+_WINDOW = 400
 
 
 class NumberSettings(CheckSettings):
@@ -43,8 +50,10 @@ class Number(Check):
         self._wanted(case)
 
     def score(self, answer: Answer, case: Case) -> Score:
-        if not (numbers := numbers_in(as_text(answer.output))):
+        text = as_text(answer.output)
+        if not (last := _LAST_DIGIT.search(text)):
             return Score(0, "the answer has no number")
+        numbers = numbers_in(text[max(0, last.end() - _WINDOW) : last.end()]) or [Decimal("Infinity")]
         wanted = self._wanted(case)
         right = abs(numbers[-1] - wanted) <= self._tolerance
         return Score(1) if right else Score(0, f"the last number is not {wanted}")
@@ -58,7 +67,8 @@ class Number(Check):
 
 
 def numbers_in(text: str) -> list[Decimal]:
-    return [
-        Decimal(("-" if minus else "") + digits.replace(",", "") + exponent)
-        for minus, digits, exponent in _NUMBER.findall(text)
-    ]
+    numbers = []
+    for minus, digits, exponent, divisor in _NUMBER.findall(text):
+        number = Decimal(("-" if minus else "") + re.sub(r"[^\d.]", "", digits) + exponent)
+        numbers.append(number / Decimal(divisor) if divisor else number)
+    return numbers

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
+from gatewright.app.scope import Scope
 from gatewright.checks.base import Check, CheckSettings, Score, Unscored
 from gatewright.core.answer import Answer
 from gatewright.core.case import Case
@@ -12,6 +13,7 @@ from gatewright.suite.section import Section
 from gatewright.targets import Host
 from gatewright.targets.python.executor import Raised
 from gatewright.targets.python.function import UserFunction, describe
+from gatewright.targets.python.scopes import context_in
 
 
 class PythonCheckSettings(CheckSettings):
@@ -23,8 +25,9 @@ class PythonCheck(Check):
 
     def __init__(self, section: Section, host: Host) -> None:
         super().__init__(section, host)
-        self._function = UserFunction(
-            section["python"], ("output", "case"), load=not host.environment.offline
+        # Importing the check may import the app, whose marked effects must not happen.
+        self._function = context_in(Scope()).run(
+            UserFunction, section["python"], ("output", "case"), load=not host.environment.offline
         )
 
     def contents(self) -> dict[str, str]:
@@ -32,6 +35,8 @@ class PythonCheck(Check):
 
     async def score(self, answer: Answer, case: Case) -> Score | Unscored:
         result = await self.host.executor.call(self._function.call, deepcopy(answer.output), deepcopy(case))
+        if isinstance(result, Raised) and isinstance(result.error, AssertionError):
+            return Score(0, describe(result.error))
         if isinstance(result, Raised):
             return Unscored(f"the check crashed: {describe(result.error)}")
         if isinstance(result, Score | Unscored):

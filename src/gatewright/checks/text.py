@@ -5,14 +5,17 @@ from typing import Any
 
 from pydantic import Field
 
-from gatewright.checks.base import Argument, Check, CheckSettings, Score
-from gatewright.checks.values import folded, json_in, same_json
+from gatewright.checks.base import Argument, Check, CheckSettings, Score, Unscored
+from gatewright.checks.values import folded, json_in, same_json, texts_in
 from gatewright.core.answer import Answer
 from gatewright.core.case import Case
 from gatewright.core.text import as_text, nfc
 from gatewright.suite.patterns import REGEX_SECONDS, compile_regex
 from gatewright.suite.section import Section
 from gatewright.targets import Host
+
+# Edit distance takes time with the product of the lengths: about 0.1 s at this size.
+_MAX_SIMILAR_CHARS = 50_000
 
 
 class TextSettings(CheckSettings):
@@ -80,8 +83,8 @@ class Contains(_TextCheck):
             )
 
     def score(self, answer: Answer, case: Case) -> Score:
-        output, wanted = self._text(answer.output), self._wanted(case)
-        absent = [text for text in wanted if self._text(text) not in output]
+        outputs, wanted = list(map(self._text, texts_in(answer.output))), self._wanted(case)
+        absent = [text for text in wanted if not any(self._text(text) in output for output in outputs)]
         return Score(
             1 - len(absent) / len(wanted),
             f"the answer lacks {', '.join(map(repr, absent))}" if absent else "",
@@ -89,7 +92,7 @@ class Contains(_TextCheck):
 
     def _wanted(self, case: Case) -> list[str]:
         wanted = self._argument.of(case)
-        return list(map(as_text, wanted if self._argument.given and isinstance(wanted, list) else [wanted]))
+        return list(map(as_text, wanted if isinstance(wanted, list) else [wanted]))
 
 
 class Regex(_TextCheck):
@@ -108,7 +111,7 @@ class Regex(_TextCheck):
 
     def score(self, answer: Answer, case: Case) -> Score:
         pattern = self._compile(as_text(self._argument.of(case)))
-        found = pattern.search(nfc(as_text(answer.output)), timeout=REGEX_SECONDS)
+        found = any(pattern.search(nfc(text), timeout=REGEX_SECONDS) for text in texts_in(answer.output))
         return Score(1) if found else Score(0, f"nothing matches {pattern.pattern}")
 
 
@@ -118,10 +121,12 @@ class Similar(_TextCheck):
     settings_type, key = SimilarSettings, "similar"
     default_threshold = 0.8
 
-    def score(self, answer: Answer, case: Case) -> Score:
+    def score(self, answer: Answer, case: Case) -> Score | Unscored:
         from rapidfuzz.distance import Levenshtein
 
         output, wanted = self._text(answer.output).strip(), self._text(self._argument.of(case)).strip()
+        if output != wanted and len(output) * len(wanted) > _MAX_SIMILAR_CHARS**2:
+            return Unscored(f"`similar` compares texts of up to {_MAX_SIMILAR_CHARS:,} characters")
         return Score(Levenshtein.normalized_similarity(output, wanted))
 
 

@@ -11,9 +11,9 @@ from gatewright.core.answer import Answer, ToolCall
 from gatewright.core.case import Case
 from gatewright.core.errors import did_you_mean
 from gatewright.core.text import as_text
+from gatewright.core.tool_calls import tool_calls
 from gatewright.suite.section import Section
 from gatewright.targets import Host
-from gatewright.targets.answers import tool_calls
 
 _CALL_KEYS = ("name", "arguments", "args", "input", "function", "type", "id")
 
@@ -27,6 +27,7 @@ class ToolsSettings(CheckSettings):
 
 class Tools(Check):
     settings_type = ToolsSettings
+    needs_tools = True
 
     def __init__(self, section: Section, host: Host) -> None:
         super().__init__(section, host)

@@ -1,9 +1,10 @@
 """Reads answers as JSON, and compares JSON values."""
 
 import json
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from gatewright.core.text import nfc
+from gatewright.core.text import as_text, nfc
 
 NOT_JSON = object()
 
@@ -20,6 +21,19 @@ def json_in(output: Any) -> Any:
 
 def _refuse(constant: str) -> NoReturn:
     raise ValueError(constant)
+
+
+def texts_in(output: Any) -> list[str]:
+    """Where to search an answer. Data is searched as its JSON, and in each text that its JSON escapes."""
+    return [output] if isinstance(output, str) else [as_text(output), *_leaves(output)]
+
+
+def _leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
 
 
 def folded(text: str, ignore_case: bool) -> str:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, astuple, dataclass
-from typing import Any, Literal
+from functools import reduce
+from operator import add
+from typing import Any, Literal, TypeVar
 
 CostSource = Literal["provider", "suite", "price_table", "unknown"]
 # How far an evaluation is kept from having side effects.
@@ -75,3 +77,12 @@ class Answer:
     latency_ms: float | None = None
     first_byte_ms: float | None = None
     first_token_ms: float | None = None
+
+
+Summable = TypeVar("Summable", float, Usage)
+
+
+def known_sum(parts: Sequence[Summable | None]) -> Summable | None:
+    """Of costs, times or usage. It is unknown if any part is, or there are none."""
+    known = [part for part in parts if part is not None]
+    return reduce(add, known) if known and len(known) == len(parts) else None

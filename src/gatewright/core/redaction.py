@@ -12,7 +12,7 @@ from urllib.parse import quote, quote_plus
 
 from gatewright.core.answer import Effect, ToolCall, Turn
 from gatewright.core.case import Case
-from gatewright.core.text import map_text, shortened, well_formed
+from gatewright.core.text import shortened, well_formed
 from gatewright.core.trial import Attempt, Trial
 
 MASK = "[REDACTED]"
@@ -26,26 +26,40 @@ _KNOWN_FORMATS = (
     ("AKIA", r"()\bAKIA[A-Z0-9]{16}\b"),
     ("ASIA", r"()\bASIA[A-Z0-9]{16}\b"),
     ("AIza", r"()\bAIza[\w-]{30,}"),
-    ("_", r"()\b(?:gh[pousr]_|github_pat_|hf_|gsk_)\w{30,}"),
+    *(
+        (prefix, rf"()\b{prefix}\w{{30,}}")
+        for prefix in ("ghp_", "gho_", "ghs_", "github_pat_", "hf_", "gsk_")
+    ),
     ("xox", r"()\bxox[abeprs]-[\w-]{10,}"),
     ("eyJ", r"()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
     ("PRIVATE KEY", r"(?s)()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"),
     ("://", r"""(://)(?:[^\s/:@"']*:[^\s/"']+|[\w-]{20,})(?=@)"""),
     ("earer ", r"(\b[Bb]earer )(?=[\w.~+/-]*\d)[\w.~+/=-]{12,}"),
     ("uthorization", r"([Aa]uthorization" + _HEADER_VALUE),
-    ("ey", r"((?:api|Api|API)[-_]?[Kk]ey" + _HEADER_VALUE),
-    ("API_KEY", r"(API_KEY" + _HEADER_VALUE),
+    ("uthorization", r"""(uthorization["']?\s*[:=]\s*["']?(?i:bearer|basic)\s+)[\w.~+/=-]{12,}"""),
+    *((api, rf"({api}[-_]?(?i:key)" + _HEADER_VALUE) for api in ("api", "Api", "API")),
 )
-_SECRET_NAME = re.compile(
-    r"(?:^|[-_])(?:(?:api)?key|token|secret|pass(?:word|wd|phrase)?|credentials?|auth(?:orization)?|cookie|dsn)$"
-    r"|secret|password|(?:bearer|access|auth)[-_]token",
+_ANY_TRIGGER = re.compile("|".join(re.escape(trigger) for trigger, _ in _KNOWN_FORMATS))
+_SHORT_CHARS = 100
+_SECRET_WORD = re.compile(
+    r"(?:^|[-_])(?:(?:api)?keys?|tokens?|pass(?:wd|phrase)?|(?<=_)pwd|credentials?|auth(?:orization)?|cookie|dsn)"
+    r"(?:$|[-_\d])|secret|password",
+    re.IGNORECASE,
+)
+_CREDENTIAL_FIELD = re.compile(
+    r"(?:x-)?api[-_]?key|(?:proxy-)?authorization|(?:access|refresh|auth)[-_]?token|client[-_]?secret|password",
+    re.IGNORECASE,
+)
+# MAX_TOKENS and SSH_AUTH_SOCK are about secrets or tokens, and hold none.
+_HARMLESS_WORD = re.compile(
+    r"(?:^|[-_])(?:max|min|num|limit|count|budget|file|path|dir|sock|mode|type|method)(?:$|[-_])",
     re.IGNORECASE,
 )
 
 
 def names_a_secret(name: str) -> bool:
     """Whether a variable, header or field called `name` holds a credential."""
-    return _SECRET_NAME.search(name) is not None
+    return bool(_SECRET_WORD.search(name)) and not _HARMLESS_WORD.search(name)
 
 
 class Redactor:
@@ -54,6 +68,7 @@ class Redactor:
     def __init__(self, secrets: Mapping[str, str], patterns: Iterable[Callable[[str], str]] = ()) -> None:
         forms = {form: mask for secret, mask in secrets.items() for form in _spellings(secret)}
         self._secrets = sorted(forms.items(), key=lambda item: -len(item[0]))
+        self._numbers = set(filter(str.isdigit, secrets))
         self._patterns = tuple(patterns)
         # The names of models and tools come again in every trial.
         self._name = lru_cache(maxsize=256)(self.text)
@@ -62,15 +77,26 @@ class Redactor:
         for secret, mask in self._secrets:
             if secret in text:
                 text = text.replace(secret, mask)
-        for trigger, pattern in _KNOWN_FORMATS:
-            if trigger in text:
-                text = re.sub(pattern, rf"\1{MASK}", text)
+        # In a short text, one search for all triggers is quicker than a test for each.
+        if len(text) > _SHORT_CHARS or _ANY_TRIGGER.search(text):
+            for trigger, pattern in _KNOWN_FORMATS:
+                if trigger in text:
+                    text = re.sub(pattern, rf"\1{MASK}", text)
         for substitute in self._patterns:
             text = substitute(text)
         return well_formed(text)
 
     def data(self, value: Any) -> Any:
-        return map_text(value, self.text)
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, dict):
+            return {
+                self.text(key): MASK if is_credential(key, item) else self.data(item)
+                for key, item in value.items()
+            }
+        if type(value) is int and str(value) in self._numbers:
+            return MASK
+        return [self.data(item) for item in value] if isinstance(value, list | tuple) else value
 
     def message(self, text: str) -> str:
         # Cut last: half a secret would no longer be recognised.
@@ -119,6 +145,16 @@ class Redactor:
         kept.served_model = attempt.served_model and self._name(attempt.served_model)
         kept.error = attempt.error and self.message(attempt.error)
         return kept
+
+
+def is_credential(key: str, value: Any) -> bool:
+    """Fields such as `key` and `token` are too often ordinary data. A `${NAME}` or a template is safe."""
+    return (
+        isinstance(value, str)
+        and bool(_CREDENTIAL_FIELD.fullmatch(key))
+        and len(value) >= 8
+        and "{" not in value
+    )
 
 
 def _spellings(secret: str) -> set[str]:

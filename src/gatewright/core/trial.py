@@ -14,7 +14,10 @@ TrialStatus = Literal["success", "error", "timeout", "no_answer"]
 
 
 class Attempt(Struct, kw_only=True, gc=False):
-    """One call. A transport retry is another attempt of the same trial, never a repeat."""
+    """One call. A transport retry is another attempt of the same trial, never a repeat.
+
+    `started_at` is in seconds since 1970.
+    """
 
     provider: str
     model: str | None = None
@@ -22,11 +25,27 @@ class Attempt(Struct, kw_only=True, gc=False):
     fallback_depth: int = 0
     error: str | None = None
     error_category: Category | None = None
+    started_at: float | None = None
     latency_ms: float | None = None
     usage: Usage | None = None
     cost_usd: float | None = None
     cost_source: CostSource = "unknown"
     cached: bool = False
+
+
+class LoadMark(Struct, kw_only=True, gc=False):
+    """Where a request stood in a load run. Routing is None unless a `tools` check applies to its case.
+
+    `sent_s` is when it was due, from the start of the load. `lag_ms` is how much later it left.
+    """
+
+    sent_s: float
+    lag_ms: float
+    in_flight: int
+    user: int | None = None
+    expected_tools: tuple[str, ...] | None = None
+    routing_exact: bool | None = None
+    routing_contains: bool | None = None
 
 
 class Trial(Struct, kw_only=True, gc=False):
@@ -69,6 +88,8 @@ class Trial(Struct, kw_only=True, gc=False):
     model_calls: tuple[ModelCall, ...] = ()
     effects: tuple[Effect, ...] = ()
     carried_from: str | None = None
+    phase: str | None = None
+    load: LoadMark | None = None
 
     @property
     def unscored(self) -> bool:

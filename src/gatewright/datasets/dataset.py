@@ -34,12 +34,15 @@ class Dataset(Spool[Case]):
         self.name, self.columns = records.name, columns
         self.ids: list[str] = []
         self.splits: list[Split | None] = []
+        self.critical: set[int] = set()
         seen: set[str] = set()
         digests = []
         for line, case in read_cases(records, columns, on_fault):
             if case.id in seen and on_fault is refuse:
                 raise self._duplicate(case, records.where(line))
             seen.add(case.id)
+            if case.critical:
+                self.critical.add(len(self.ids))
             self.ids.append(case.id)
             self.splits.append(case.split)
             self._append(case, line)

@@ -6,6 +6,7 @@ from typing import Any
 
 from gatewright.core.answer import Answer, ToolCall
 from gatewright.core.digest import digest, digest_of_set
+from gatewright.core.tool_calls import tool_calls
 from gatewright.datasets.spool import Spool
 from gatewright.datasets.trial_rows import TRIAL_FIELDS, trial_rows
 from gatewright.files.layout import Layout
@@ -13,7 +14,7 @@ from gatewright.files.records import Records, read_records
 from gatewright.files.values import BadValueError, Numbers, json_cell, quoted
 
 _LAYOUT = Layout(
-    fields=TRIAL_FIELDS | {"output": ("output",), "tools": ("tools",), "context": ("context",)},
+    fields=TRIAL_FIELDS | {"output": ("output",), "tools": ("tools", "tool_calls"), "context": ("context",)},
     required=("id", "output"),
     remedy="A recording has `id` and `output`, and optionally `repeat`. An output may be null.",
     typed=("id", "output"),
@@ -29,8 +30,10 @@ class Recording(Spool[Answer]):
         super().__init__(Answer, records.where)
         by_repeat: dict[int, dict[str, int]] = {}
         digests = []
+        self.has_tools = False
         for line, case_id, repeat, cost, latency, values in trial_rows(records, Numbers(records)):
             output, tools, context = values[4:]
+            self.has_tools |= tools is not None
             try:
                 answer = Answer(
                     output,
@@ -71,15 +74,12 @@ def _tools(value: Any, is_table: bool) -> list[ToolCall]:
         value = json_cell(value, "tools", _TOOLS_EXAMPLE)
     elif isinstance(value, str):
         value = [name.strip() for name in value.split(",") if name.strip()]
-    return [_tool_call(call) for call in _listed(value)]
-
-
-def _tool_call(call: Any) -> ToolCall:
-    if isinstance(call, str):
-        return ToolCall(call)
-    if isinstance(call, dict) and isinstance(call.get("name"), str):
-        return ToolCall(call["name"], call.get("arguments"))
-    raise BadValueError(f"the tool call {quoted(call)} has no name", f"Write tools like {_TOOLS_EXAMPLE}.")
+    try:
+        return tool_calls(value)
+    except ValueError:
+        raise BadValueError(
+            f"a tool call in {quoted(value)} has no name", f"Write tools like {_TOOLS_EXAMPLE}."
+        ) from None
 
 
 def _context(value: Any, is_table: bool) -> list[Any]:

@@ -22,7 +22,7 @@ class Spool(Generic[T]):
 
     def __init__(self, kind: type[T], where: Where) -> None:
         # Reads jump about, so a buffer would only fetch bytes that nobody wants.
-        self._file = SpooledTemporaryFile(max_size=MB, buffering=0)  # noqa: SIM115
+        self._file = SpooledTemporaryFile(max_size=8 * MB, buffering=0)  # noqa: SIM115
         self._close = weakref.finalize(self, self._file.close)
         self._decode = msgspec.json.Decoder(kind).decode
         self._where = where

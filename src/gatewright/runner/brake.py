@@ -1,7 +1,9 @@
 """How any part of a run tells the rest to stop."""
 
 import asyncio
+from collections.abc import Coroutine
 from contextlib import suppress
+from typing import Any
 
 from gatewright.core.result import Status
 
@@ -19,6 +21,15 @@ class Brake:
             self.status, self.reason = status, reason
             if status is not Status.BUDGET_EXHAUSTED:
                 self.halted.set()
+
+    async def unless_halted(self, work: Coroutine[Any, Any, None]) -> None:
+        """Cancel `work` if the run is halted first."""
+        task, halted = asyncio.create_task(work), asyncio.create_task(self.halted.wait())
+        await asyncio.wait([task, halted], return_when=asyncio.FIRST_COMPLETED)
+        halted.cancel()
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
 
     async def sleep(self, seconds: float) -> None:
         """Sleep, but not past the end of the run."""

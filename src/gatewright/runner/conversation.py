@@ -6,12 +6,12 @@ from dataclasses import asdict, replace
 from itertools import accumulate
 from typing import Any
 
-from gatewright.core.answer import Answer, Turn
+from gatewright.core.answer import Answer, Turn, known_sum
 from gatewright.core.errors import InputError
 from gatewright.core.failure import Failure
 from gatewright.core.text import as_text
 from gatewright.runner.budget import Hold
-from gatewright.runner.caller import Call, Caller, known_sum
+from gatewright.runner.caller import Call, Caller
 from gatewright.targets import Request
 
 MAX_TURNS = 100
@@ -81,7 +81,6 @@ def _said(answer: Answer) -> str:
 
 def _joined(answers: list[Answer], script: list[Message]) -> Answer:
     """The last output, with the tools, context and usage of all turns."""
-    usages = [answer.usage for answer in answers if answer.usage]
     passages = {as_text(passage): passage for answer in answers for passage in answer.context}
     asked = zip(user_turns(script), answers, strict=False)
     return replace(
@@ -90,7 +89,7 @@ def _joined(answers: list[Answer], script: list[Message]) -> Answer:
         tools=[call for answer in answers for call in answer.tools],
         context=list(passages.values()),
         model_calls=[call for answer in answers for call in answer.model_calls],
-        usage=sum(usages[1:], usages[0]) if len(usages) == len(answers) else None,
+        usage=known_sum([answer.usage for answer in answers]),
     )
 
 

@@ -11,12 +11,14 @@ from gatewright.core.failure import EXTERNAL, Category, Failure
 from gatewright.core.result import Status
 from gatewright.core.trial import BASELINE, Attempt, answer_of
 from gatewright.runner.budget import Hold
-from gatewright.runner.caller import Call, Caller, Terms
+from gatewright.runner.caller import Call, Caller
 from gatewright.runner.conversation import calls_for
 from gatewright.runner.grading import Marks
 from gatewright.runner.job import Job
+from gatewright.runner.terms import Terms
 from gatewright.targets import Request, Target
 
+_LONG_ANSWER_CHARS = 20_000
 _SPARED = Unscored("not judged: a failed gate has decided the run")
 _NO_TURNS = Unscored("the answer was saved without its earlier turns")
 _BLANK = Answer("", context=[""])
@@ -110,7 +112,7 @@ class Grader:
     def _caller(self, criterion: Criterion, check: ModelCheck) -> Caller:
         """A judge that decides nothing does not stop a run by being down."""
         if (key := (check.model, criterion.only_annotates)) not in self._callers:
-            terms = self._terms.ignoring_outages() if criterion.only_annotates else self._terms
+            terms = replace(self._terms, stop_on_outage=False) if criterion.only_annotates else self._terms
             self._callers[key] = Caller(check.model, terms)
         return self._callers[key]
 
@@ -119,7 +121,11 @@ async def mark(criterion: Criterion, answer: Answer, case: Case, timeout: float)
     try:
         if isinstance(focused := criterion.focus(answer), Score):
             return focused
-        result = criterion.check.score(focused, case)
+        # A long answer takes long to check, and calls in flight must not be kept past their deadlines.
+        if isinstance(focused.output, str) and len(focused.output) > _LONG_ANSWER_CHARS:
+            result = await asyncio.to_thread(criterion.check.score, focused, case)
+        else:
+            result = criterion.check.score(focused, case)
         if not isinstance(result, Score) and isinstance(result, Awaitable):
             async with asyncio.timeout(timeout):
                 result = await result
@@ -142,6 +148,6 @@ def _judges(job: Job) -> list[tuple[Criterion, ModelCheck]]:
 
 def _fails_a_gate(job: Job, marks: Marks) -> bool:
     return any(
-        job.criteria[name].gate == 1 and isinstance(each, Score) and not job.criteria[name].passes(each.value)
+        job.criteria[name].decisive and isinstance(each, Score) and not job.criteria[name].passes(each.value)
         for name, each in marks.items()
     )

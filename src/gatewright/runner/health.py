@@ -6,8 +6,11 @@ from time import monotonic
 
 # This many trials lost in a row, with no answer since before they began, mean an outage and not bad luck.
 _LOST_TRIALS = 8
+# Fewer do for a target that has not answered at all for a while, since they may come one at a time.
+_LOST_TRIALS_AT_START = 4
 # A rate limit says "slow down" while other calls got through this recently, and "go away" after that.
 _RECENT_SECONDS = 15
+_SILENT_SECONDS = 22
 
 
 class Health:
@@ -18,11 +21,17 @@ class Health:
         self._in_flight = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._answered_at = self._slowed_at = -float("inf")
-        self._lost = 0
+        self._began, self._lost = monotonic(), 0
 
     @property
     def down(self) -> bool:
-        return self._lost >= _LOST_TRIALS
+        return self._lost >= (
+            _LOST_TRIALS_AT_START if self.silent_after(_SILENT_SECONDS / 2) else _LOST_TRIALS
+        )
+
+    def silent_after(self, seconds: float) -> bool:
+        """Whether it has never answered, and by then will have had long enough to."""
+        return self._answered_at < self._began < monotonic() + seconds - _SILENT_SECONDS
 
     @property
     def answering(self) -> bool:

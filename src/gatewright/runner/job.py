@@ -1,6 +1,8 @@
 """A trial that is still to be made."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from gatewright.core.case import Case
 from gatewright.core.trial import Trial
@@ -19,8 +21,10 @@ class Job:
     arm: str
     repeat: int
     kept: Trial | None = None
+    user: Mapping[str, Any] | None = None
+    traceparent: str | None = None
     hold: Hold = field(default_factory=Hold)
 
     @property
     def request(self) -> Request:
-        return Request(self.case.input, self.case.id, self.repeat)
+        return Request(self.case.input, self.case.id, self.repeat, self.user, self.traceparent)

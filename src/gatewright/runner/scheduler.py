@@ -7,8 +7,8 @@ from typing import Any
 
 from gatewright.core.result import Status
 from gatewright.core.trial import Trial
-from gatewright.runner.caller import Terms
 from gatewright.runner.job import Job
+from gatewright.runner.terms import Terms
 from gatewright.runner.trials import TrialMaker
 
 Sink = Callable[[Job, Trial], Awaitable[None]]

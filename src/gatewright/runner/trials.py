@@ -1,5 +1,6 @@
 """Makes one trial: call the target, and grade what it gave."""
 
+import dataclasses
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -8,11 +9,12 @@ from gatewright.checks import Score, Unscored
 from gatewright.core.answer import Answer, Effect
 from gatewright.core.failure import EXTERNAL, OUTAGE, Category, Failure
 from gatewright.core.trial import Trial, TrialStatus, answer_of
-from gatewright.runner.caller import Call, Caller, Terms
+from gatewright.runner.caller import Call, Caller
 from gatewright.runner.conversation import calls_for, converse
 from gatewright.runner.grader import Grader
 from gatewright.runner.grading import Marks, enter_marks
 from gatewright.runner.job import Job
+from gatewright.runner.terms import Terms
 from gatewright.targets import Request, Target
 
 _STATUS: dict[Category, TrialStatus] = {
@@ -29,7 +31,7 @@ class TrialMaker:
     ) -> None:
         self._grader = Grader(terms)
         self._external = EXTERNAL - OUTAGE if measure_reliability else EXTERNAL
-        own_terms = terms.ignoring_outages() if measure_reliability else terms
+        own_terms = dataclasses.replace(terms, stop_on_outage=False) if measure_reliability else terms
         self._callers = {arm: Caller(target, own_terms) for arm, target in arms.items()}
 
     def cost_unseen(self, job: Job) -> bool:

@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Callable
+from pathlib import Path
 
 from gatewright.core.errors import InputError
 from gatewright.core.redaction import MASK, Redactor, names_a_secret
 
 _REFERENCE = re.compile(r"\$(\$)?\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+_URL_PASSWORD = re.compile(r"[\w+]+://[^:/@]*:(.+)@")
 # Shorter values, such as `3` or `true`, occur in ordinary answers.
 _MIN_PRIVATE_CHARS = 8
 _MIN_SECRET_CHARS = 4
@@ -21,12 +23,12 @@ class Environment:
 
     def __init__(self, *, offline: bool = False) -> None:
         self.offline = offline
+        # The files that the suite names.
+        self.files: set[Path] = set()
         self.patterns: list[Callable[[str], str]] = []
-        self.secrets = {
-            value: f"${{{name}}}"
-            for name, value in os.environ.items()
-            if names_a_secret(name) and len(value) >= _MIN_PRIVATE_CHARS
-        }
+        self.secrets: dict[str, str] = {}
+        self._redactor = Redactor({})
+        self._known = (-1, 0, 0)
 
     def expand(
         self, text: str, where: str, *, public: bool = False, quote: Callable[[str], str] = str
@@ -41,6 +43,8 @@ class Environment:
                 self._remember(name, value, secret=names_a_secret(name), public=public)
                 return quote(value)
             if default is not None:
+                if names_a_secret(name):
+                    self.conceal(default)
                 return default
             return self._absent(name, where, f"Set it, or give a default: ${{{name}:-value}}.")
 
@@ -63,8 +67,16 @@ class Environment:
         return self._absent(name, where, "Set it to the provider's API key.") if required else None
 
     def redactor(self) -> Redactor:
-        """For all the secrets that are known so far."""
-        return Redactor(self.secrets, self.patterns)
+        """For all the secrets known so far. An app may load more into the environment at any time."""
+        if self._known != (known := (len(os.environ), len(self.secrets), len(self.patterns))):
+            for name, value in list(os.environ.items()):
+                if len(value) >= _MIN_PRIVATE_CHARS and names_a_secret(name):
+                    self.secrets.setdefault(value, f"${{{name}}}")
+                elif (login := _URL_PASSWORD.match(value)) and len(login[1]) >= _MIN_PRIVATE_CHARS:
+                    self.conceal(login[1])
+            self._redactor = Redactor(self.secrets, self.patterns)
+            self._known = (known[0], len(self.secrets), known[2])
+        return self._redactor
 
     def conceal(self, value: str) -> None:
         """Treat a value that was not read here, such as an auth header typed in the suite, as a secret."""

@@ -23,6 +23,10 @@ class Lane:
     repeats: int | None = None
     budget_usd: float | None = None
 
+    def repeats_for(self, recorded: int | None) -> int:
+        """Saved answers have only so many."""
+        return min(self.repeats, recorded) if self.repeats and recorded else self.repeats or recorded or 1
+
 
 LANES = {
     None: Lane(),

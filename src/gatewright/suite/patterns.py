@@ -15,6 +15,8 @@ REGEX_SECONDS = 2.0
 
 
 def compile_regex(pattern: str, where: str, *, ignore_case: bool = False) -> "regex.Pattern[str]":
+    if "\b" in pattern:
+        raise InputError(where, "in double quotes, \\b is a backspace", "Put the pattern in single quotes.")
     try:
         return regex.compile(nfc(pattern), regex.IGNORECASE if ignore_case else 0)
     except regex.error as error:

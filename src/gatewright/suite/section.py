@@ -1,5 +1,7 @@
 """A part of a suite that knows its own line, so that whoever reads it can report an error there."""
 
+import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
@@ -9,12 +11,15 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from gatewright.core.errors import InputError, did_you_mean
+from gatewright.core.redaction import is_credential
 from gatewright.core.text import map_text, shortened
 from gatewright.suite.environment import Environment
 
 Keys = tuple[str | int, ...]
 # Settings that say what was evaluated. A report that hid them would be of no use.
 _PUBLIC = frozenset({"name", "model", "python", "recorded", "run", "dataset", "prompt_file", "version"})
+_NUMERIC = frozenset({"weight", "threshold", "tolerance", "gate", "cost_per_call"})
+_JSON_SCALAR = re.compile(r"true|false|-?(?:0|[1-9]\d{0,15})(?:\.\d+)?")
 
 
 class Settings(BaseModel):
@@ -92,20 +97,34 @@ class Section:
     def value(self, quote: Callable[[str], str] = str) -> Any:
         """The data with its variables filled in."""
         if isinstance(self.raw, dict):
+            for key, item in self.raw.items():
+                if self.environment and is_credential(str(key), item):
+                    self.environment.conceal(item)
             return {key: self[key].value(quote) for key in self.raw}
         if isinstance(self.raw, list):
             return [item.value(quote) for item in self]
         if self.environment and isinstance(self.raw, str) and "${" in self.raw:
             public = self.keys[-1] in _PUBLIC or self.keys[0] == "dataset"
-            return self.environment.expand(self.raw, self.where, public=public, quote=quote)
+            text = self.environment.expand(self.raw, self.where, public=public, quote=quote)
+            # Parameters go to a provider as they are, so `temperature: ${T}` must become a number here.
+            return json.loads(text) if "params" in self.keys and _JSON_SCALAR.fullmatch(text) else text
         return self.raw
 
     def identity(self) -> Any:
         """The data as a digest sees it."""
-        return map_text(self.raw, self.environment.identify) if self.environment else self.raw
+        typed = self.raw
+        if isinstance(typed, dict):  # `1.10` and `1.1` are different versions, and different texts to expect
+            typed = {
+                key: item if item is None or callable(item) or key in _NUMERIC else self[key].as_typed().raw
+                for key, item in typed.items()
+            }
+        return map_text(typed, self.environment.identify) if self.environment else typed
 
     def path(self) -> Path:
-        return self.folder / Path(str(self.value())).expanduser()
+        path = self.folder / Path(str(self.value())).expanduser()
+        if self.environment:
+            self.environment.files.add(path.resolve())
+        return path
 
     def parse(self, settings: type[S], *, untouched: Sequence[str] = ()) -> S:
         """Validate a mapping. The `untouched` keys are read by someone else, and passed on as written."""

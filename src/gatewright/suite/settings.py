@@ -1,5 +1,6 @@
 """The top level of a suite. Targets and checks validate their own parts."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,15 +8,18 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from gatewright.core.errors import InputError
+from gatewright.core.trial import BASELINE, CANDIDATE
 from gatewright.files.text import shown
 from gatewright.files.yaml import Document, load_yaml
 from gatewright.policy import Policy
 from gatewright.suite.environment import Environment
+from gatewright.suite.gates import Gates
+from gatewright.suite.lanes import Dollars, LaneOverrides, Repeats
 from gatewright.suite.patterns import compile_mask
 from gatewright.suite.section import Section, Settings
 
 MAX_CONCURRENCY = 10_000
-MAX_REPEATS = 1000
+MAX_CANDIDATES = 20
 
 
 class DatasetSettings(Settings):
@@ -25,18 +29,14 @@ class DatasetSettings(Settings):
     id: str | None = Field(None, description="The column of the id.")
 
 
-class GateLimit(Settings):
-    min: float | None = None
-    max: float | None = None
-
-
 class SuiteSettings(Settings):
     name: str | None = Field(None, description="Names the suite in reports. Default: its folder.")
     dataset: Any = Field(description="A file of cases, a list of cases, or {path, input, expected, id}.")
     baseline: Any = Field(None, description="The version in production.")
-    candidate: Any = Field(description="The version that you want to release.")
+    candidate: Any = Field(None, description="The version that you want to release.")
+    candidates: dict[str, Any] | None = Field(None, description="Several versions, by name, to rank.")
     checks: list[Any] | None = Field(None, description="How each answer is scored.")
-    repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS)] | None = Field(
+    repeats: Repeats | None = Field(
         None, description="Trials per case and arm. Default: 1, or as many as a recording has."
     )
     concurrency: int = Field(8, ge=1, le=MAX_CONCURRENCY, description="Trials in flight at once.")
@@ -44,11 +44,13 @@ class SuiteSettings(Settings):
     retries: Annotated[int, Field(ge=0, le=100)] | None = Field(
         None, description="Transport retries. Default: 3, and more for rate limits while other calls succeed."
     )
-    budget_usd: Annotated[float, Field(ge=0)] | None = Field(None, description="A ceiling on a run's spend.")
+    budget_usd: Dollars | None = Field(None, description="A ceiling on a run's spend.")
     measure_reliability: bool = Field(False, description="Count outages against the target.")
     seed: int = Field(0, ge=0, description="Fixes the order of cases and the bootstrap.")
-    gates: dict[str, float | GateLimit] = Field({}, description="A minimum, or {max: ...}, for each metric.")
+    gates: Gates = Field({}, description="A minimum, or {max: ...}, for each metric.")
     policy: Policy = Field(Policy(), description="The margins of the verdict.")
+    lanes: LaneOverrides | None = Field(None, description="Overrides of the lanes' sizes and budgets.")
+    load: Any = Field(None, description="For `gatewright load`: test users, and the phases of the load.")
     redact: list[str] = Field([], description="Regular expressions for text that must not be kept.")
 
 
@@ -74,9 +76,33 @@ class Suite:
     def parse(cls, section: Section, environment: Environment, document: Document | None = None) -> "Suite":
         if section.raw is None:
             raise section.error("the suite is empty", "`gatewright init` writes one to start from.")
-        settings = section.parse(SuiteSettings, untouched=("dataset", "baseline", "candidate", "checks"))
+        settings = section.parse(
+            SuiteSettings, untouched=("dataset", "baseline", "candidate", "candidates", "checks", "load")
+        )
         environment.patterns += map(compile_mask, section["redact"])
         return cls(section, settings, environment, document)
+
+    @property
+    def arms(self) -> dict[str, Section]:
+        """Each arm's target, the baseline first."""
+        section, several = self.section, self.settings.candidates
+        baseline = {BASELINE: section[BASELINE]} if BASELINE in section.raw else {}
+        if several is None:
+            if CANDIDATE not in section.raw:
+                raise section.error("`candidate` is missing", "Add the version that you want to release.")
+            return baseline | {CANDIDATE: section[CANDIDATE]}
+        if CANDIDATE in section.raw or not baseline or not 1 < len(several) <= MAX_CANDIDATES:
+            problem = f"`candidates` names 2 to {MAX_CANDIDATES} versions, and needs a `baseline`"
+            raise section["candidates"].error(problem, "For a single version, use `candidate` in its place.")
+        for name in several:
+            if name in (BASELINE, CANDIDATE) or not re.fullmatch(r"[\w.+-]{1,60}", name):
+                fix = "Use up to 60 letters, digits and hyphens, and neither `baseline` nor `candidate`."
+                raise section["candidates"][name].error(f"a candidate cannot be named {name!r}", fix)
+        return baseline | {name: section["candidates"][name] for name in several}
+
+    @property
+    def file(self) -> Path | None:
+        return self.section.folder / Path(self.document.name).name if self.document else None
 
     @property
     def name(self) -> str:

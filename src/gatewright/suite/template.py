@@ -16,12 +16,15 @@ from gatewright.suite.section import Section
 Render = Callable[[Mapping[str, Any]], Any]
 _MARKUP = re.compile(r"\{[{%#]")
 _ONE_EXPRESSION = re.compile(r"\{\{-?((?:(?!\}\}|\{\{).)+?)-?\}\}", re.DOTALL)
+_SINGLE_BRACES = re.compile(r"\{ ?((?:input|expected|metadata)(?:\.\w+)*) ?\}")
 _HIDDEN_FROM_TARGETS = frozenset({"expected", "expected_output", "metadata", "case"})
 
 
 def _defined(value: Any) -> Any:
     if isinstance(value, Undefined):
         str(value)  # raises, naming what is missing
+    if callable(value):
+        raise TypeError(f"there is no {getattr(value, '__name__', 'such value')!r} here")
     return value
 
 
@@ -85,6 +88,9 @@ class Template:
             items = [self._compile(item) for item in source]
             return lambda values: [render(values) for render in items]
         if not (isinstance(source, str) and _MARKUP.search(source)):
+            if isinstance(source, str) and (slip := _SINGLE_BRACES.search(source)):
+                fix = f"Write {{{{ {slip[1]} }}}}, with two braces."
+                raise InputError(self._where, f"{slip[0]} would be used as it stands", fix)
             return lambda _: source
         render, names = _compile_text(source)
         self.names |= names

@@ -1,33 +1,49 @@
 """Brings what apps and providers return into the one shape of an `Answer`."""
 
-import json
 import math
 import re
+from dataclasses import astuple, fields
 from decimal import Decimal
 from typing import Any
 
 import msgspec
 
-from gatewright.core.answer import Answer, ToolCall
+from gatewright.core.answer import Answer, Usage
 from gatewright.core.failure import Category, Failure
 from gatewright.core.text import map_text, well_formed
+from gatewright.core.tool_calls import MAX_NESTING, too_deep
 
 MAX_ANSWER_BYTES = 32 * 2**20
-MAX_NESTING = 100
 _THINKING = re.compile(r"\s*<(think|thinking)>(.*?)(?:</\1>\s*|\Z)", re.DOTALL)
+# Some chat templates open the tag themselves, so that the reply only closes it.
+_THOUGHT = re.compile(r"((?!.*<think>))(.*?)</think>\s*\n\s*", re.DOTALL)
+_INVISIBLE = re.compile(r"[\s\u200b-\u200d\u2060\ufeff]*")
+_SDK_NAMES = {
+    "prompt_tokens": "input_tokens",
+    "completion_tokens": "output_tokens",
+    "inputTokens": "input_tokens",
+    "outputTokens": "output_tokens",
+    "promptTokens": "input_tokens",
+    "completionTokens": "output_tokens",
+}
+# Anthropic counts these beside `input_tokens`, not in it.
+_BESIDE_INPUT = {
+    "cache_read_input_tokens": "cache_read_tokens",
+    "cache_creation_input_tokens": "cache_write_tokens",
+}
 
 
 def settled(answer: Answer) -> Answer | Failure:
     """The rules that hold for every kind of target: reasoning is kept apart, and nothing is no answer."""
     output = answer.output
-    if not isinstance(output, str):
-        if _too_deep(output):
-            return Failure(Category.APP_ERROR, f"the answer is nested more than {MAX_NESTING} levels deep")
-    elif len(output) > MAX_ANSWER_BYTES:
+    text = output if isinstance(output, str) else ""
+    if (not text and too_deep(output)) or (answer.context and any(map(too_deep, answer.context))):
+        return Failure(Category.APP_ERROR, f"the answer is nested more than {MAX_NESTING} levels deep")
+    if len(text) > MAX_ANSWER_BYTES:
         return too_large()
-    elif thinking := _THINKING.match(output):
+    if "think" in text and (thinking := _THINKING.match(output) or _THOUGHT.match(output)):
         answer.reasoning, answer.output = thinking[2].strip(), output[thinking.end() :]
-    if answer.output is None or (isinstance(answer.output, str) and not answer.output.strip()):
+    if answer.output is None or (isinstance(answer.output, str) and _INVISIBLE.fullmatch(answer.output)):
         if not answer.tools:
             return Failure(Category.NO_ANSWER, "the answer is empty", answer)
         answer.output = ""
@@ -36,19 +52,6 @@ def settled(answer: Answer) -> Answer | Failure:
 
 def too_large() -> Failure:
     return Failure(Category.APP_ERROR, f"the answer is larger than the limit of {MAX_ANSWER_BYTES >> 20} MB")
-
-
-def _too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_NESTING):
-        containers = [
-            each.values() if isinstance(each, dict) else each
-            for each in level
-            if isinstance(each, dict | list)
-        ]
-        if not (level := [item for container in containers for item in container]):
-            return False
-    return True
 
 
 def as_json_data(value: Any) -> Any:
@@ -64,7 +67,7 @@ def _unwrapped(value: Any) -> Any:
     for method in ("model_dump", "tolist"):
         if hasattr(value, method):
             return getattr(value, method)()
-    raise TypeError(f"a {type(value).__name__} is not JSON data")
+    raise TypeError(f"the type {type(value).__name__} is not JSON data")
 
 
 def as_cost(value: Any) -> float | None:
@@ -78,27 +81,22 @@ def as_cost(value: Any) -> float | None:
     return cost if 0 <= cost < math.inf else None
 
 
-def tool_calls(value: Any) -> list[ToolCall]:
-    """From a name, a `{name, arguments}` mapping, OpenAI's `{function: ...}`, or a list of those."""
-    if value is None or value == "":
-        return []
-    if isinstance(value, list):
-        return [call for item in value for call in tool_calls(item)]
-    if isinstance(value, str):
-        return [ToolCall(value)]
-    call = value.get("function", value) if isinstance(value, dict) else None
-    if not (isinstance(call, dict) and isinstance(call.get("name"), str)):
-        raise ValueError("a tool call is a name, or a mapping with `name` and `arguments`")
-    arguments = next((call[key] for key in ("arguments", "args", "input") if key in call), None)
-    return [ToolCall(call["name"], _parsed(arguments))]
-
-
-def _parsed(arguments: Any) -> Any:
-    """Providers send arguments as JSON text. Text that does not parse is kept, for a check to fail."""
-    try:
-        parsed = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
-    except (ValueError, RecursionError):
-        return arguments
-    if _too_deep(parsed):
-        raise ValueError(f"a tool call's arguments are nested more than {MAX_NESTING} levels deep")
-    return parsed
+def as_usage(given: Any) -> Usage | None:
+    """From a `Usage`, or the counts as any provider's SDK names them. Raises `ValueError` for others."""
+    if given is None:
+        return None
+    data = msgspec.convert(as_json_data(given), dict[str, Any])
+    counts = {_SDK_NAMES.get(name, name): count for name, count in data.items() if count is not None}
+    details = counts.get("prompt_tokens_details") or counts.get("input_tokens_details")
+    if isinstance(details, dict) and details.get("cached_tokens"):
+        counts["cache_read_tokens"] = details["cached_tokens"]
+    for name in _BESIDE_INPUT.keys() & counts.keys():
+        counts[_BESIDE_INPUT[name]] = counts[name]
+        if "input_tokens" in data:
+            counts["input_tokens"] += counts[name]
+    usage = msgspec.convert(
+        {each.name: counts[each.name] for each in fields(Usage) if each.name in counts}, Usage
+    )
+    if min(astuple(usage)) < 0:
+        raise ValueError("a token count is negative")
+    return usage

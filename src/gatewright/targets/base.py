@@ -1,9 +1,10 @@
 """What every kind of target provides, and what a run lends to it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -18,13 +19,17 @@ from gatewright.suite.section import Section, Settings
 from gatewright.targets.python.executor import Executor
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Request:
     """All that a target learns of a case. The expected answer and the metadata are not here, by design."""
 
     input: Any
     case_id: str
     repeat: int = 0
+    # The test user that a load run sends it as.
+    user: Mapping[str, Any] | None = None
+    # W3C trace context, when the run's traces are exported.
+    traceparent: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class Host:
     executor: Executor = field(default_factory=Executor)
     # How far the judge with a digest was found to agree with people, if it has been calibrated.
     trust_in: Callable[[str], Trust | None] = lambda _: None
+    has_users: bool = False
     judge_models: dict[str, "Target"] = field(default_factory=dict)
 
 
@@ -66,6 +72,10 @@ class Target(ABC):
     # Saved answers have only so many repeats.
     recorded_repeats: int | None = None
     barrier: Barrier = "none"
+    # False where tool calls could not be seen, so that a check on them could not fail.
+    reports_tools = True
+    # The folder of code that it imports into this process.
+    code_root: Path | None = None
     # Whose fault a missed deadline is.
     on_timeout = Category.APP_TIMEOUT
     # Whether its calls report their cost, and whether that is known to be nothing.

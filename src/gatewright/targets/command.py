@@ -30,6 +30,7 @@ class CommandTarget(Target):
     settings_type = CommandSettings
     provider = "command"
     barrier = "cooperative"
+    reports_tools = False
 
     def __init__(self, section: Section, host: Host) -> None:
         super().__init__(section, host)

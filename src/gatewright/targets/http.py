@@ -4,8 +4,10 @@ import json
 from functools import partial
 from time import monotonic
 from typing import Any
+from uuid import uuid4, uuid5
 
 import aiohttp
+from jinja2 import StrictUndefined
 from pydantic import Field
 
 from gatewright.core.answer import Answer
@@ -24,6 +26,15 @@ from gatewright.targets.transport import Transport
 
 # Under the time after which common servers close an idle connection; Gunicorn's is 2 s.
 _IDLE_SECONDS = 1
+_NAMES = ("input", "session", "user")
+_NO_USER = StrictUndefined("there is a `user` only under `gatewright load`, with `load.users`")
+
+
+class _AnyUser(dict[str, str]):
+    """Stands for test users, which do not exist yet when cases are validated."""
+
+    def __missing__(self, field: str) -> str:
+        return field
 
 
 class HttpSettings(TargetSettings):
@@ -46,11 +57,12 @@ class HttpTarget(Target):
     def __init__(self, section: Section, host: Host) -> None:
         super().__init__(section, host)
         settings = self.settings = section.parse(HttpSettings)
-        self._endpoint = Endpoint(section["http"], section["headers"], host.environment)
+        self._endpoint = Endpoint(section["http"], section["headers"], host.environment, _NAMES)
         self.label = str(section["http"].raw)
-        self._body = None if settings.body is None else Template.at(section["body"], ("input",))
+        self._body = None if settings.body is None else Template.at(section["body"], _NAMES)
         self._reading = Reading(section["read"])
-        self.priced = "cost" in self._reading.parts
+        self.priced, self.reports_tools = "cost" in self._reading.parts, "tools" in self._reading.parts
+        self._sessions = uuid4()
         self._program: Program | None = None
         self._launcher: Launcher | None = None
         if settings.start is not None:
@@ -64,8 +76,9 @@ class HttpTarget(Target):
         return self._program.contents() if self._program else {}
 
     def validate(self, input: Any) -> None:
-        self._endpoint.headers(input)
-        self._payload(input)
+        values = {"input": input, "session": "", "user": _AnyUser() if self.host.has_users else _NO_USER}
+        self._endpoint.headers(values)
+        self._payload(values)
 
     async def open(self) -> None:
         url = self._endpoint.url
@@ -98,16 +111,23 @@ class HttpTarget(Target):
                 await self._launcher.serving()
             except InputError as error:
                 return Failure(Category.APP_ERROR, f"after a crash, {error.problem}", billable=False)
-        headers, body = self._endpoint.headers(request.input), self._payload(request.input)
-        return await self._transport.post(self._endpoint.url, headers, body, partial(self._read, monotonic()))
+        session = str(uuid5(self._sessions, f"{request.repeat}:{request.case_id}"))
+        values = {"input": request.input, "session": session, "user": request.user}
+        headers = self._endpoint.headers(values)
+        if request.traceparent:
+            headers = headers | {"traceparent": request.traceparent}
+        read = partial(self._read, monotonic())
+        result = await self._transport.post(self._endpoint.url, headers, self._payload(values), read)
+        if self._launcher and isinstance(result, Failure) and not result.message.startswith("HTTP"):
+            await self._launcher.notice_a_crash()
+        return result
 
-    def _payload(self, input: Any) -> bytes:
-        values = {"input": input}
-        return json.dumps(self._body.render(values) if self._body else values).encode()
+    def _payload(self, values: dict[str, Any]) -> bytes:
+        return json.dumps(self._body.render(values) if self._body else {"input": values["input"]}).encode()
 
     async def _read(self, started: float, reply: aiohttp.ClientResponse) -> Answer | Failure:
         if reply.status >= 300:
-            return await read_rejection(reply)
+            return await read_rejection(reply, self._reading)
         if reply.content_type == "text/event-stream":
             return await Stream(self._reading, started).read(reply)
         return await read_whole(reply, self._reading, started)

@@ -22,7 +22,7 @@ class RecordedTarget(Target):
         super().__init__(section, host)
         self.label = section.parse(RecordedSettings).recorded
         self._recording = load_recording(section["recorded"].path())
-        self.recorded_repeats = self._recording.repeats
+        self.recorded_repeats, self.reports_tools = self._recording.repeats, self._recording.has_tools
 
     def contents(self) -> dict[str, str]:
         return {"recording": self._recording.digest}

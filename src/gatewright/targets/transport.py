@@ -12,6 +12,8 @@ from gatewright import __version__
 from gatewright.core.answer import Answer
 from gatewright.core.errors import InputError
 from gatewright.core.failure import Category, Failure
+from gatewright.core.redaction import names_a_secret
+from gatewright.suite.environment import Environment
 from gatewright.targets.answers import MAX_ANSWER_BYTES, too_large
 
 CONNECT_SECONDS = 5
@@ -31,6 +33,12 @@ def parse_url(text: str, where: str) -> URL:
     if url.scheme not in ("http", "https") or not url.host:
         raise InputError(where, f"{text!r} is not a URL", "Write it in full, as in http://localhost:8000/v1.")
     return url
+
+
+def conceal_credentials(url: URL, environment: Environment) -> None:
+    keys = [value for name, value in url.query.items() if names_a_secret(name)]
+    for secret in (*keys, url.password or url.user, url.raw_password or url.raw_user):
+        environment.conceal(secret or "")
 
 
 def proxy_for(url: URL) -> str | None:
@@ -99,7 +107,7 @@ async def read_bytes(reply: aiohttp.ClientResponse, start: bytes = b"") -> bytea
 
 async def read_body(reply: aiohttp.ClientResponse) -> Any:
     """The reply as JSON data or, if it is none, as text."""
-    return json_or_text((await read_bytes(reply)).decode("utf-8-sig", "replace"))
+    return json_or_text((await read_bytes(reply)).decode(errors="replace").removeprefix("\ufeff"))
 
 
 def json_or_text(text: str) -> Any:

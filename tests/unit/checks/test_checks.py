@@ -48,6 +48,10 @@ def score(spec, output, expected=None, *, tools=(), metadata=None):
         ({"contains": ["a", "b"]}, "a", None, 0.5),
         ({"contains": ["a", "b"], "negate": True}, "a", None, 0.5),
         ({"contains": ["a", "b"], "negate": True}, "c", None, 1),
+        ({"contains": None, "negate": True}, "I cannot", ["as an AI", "I cannot"], 0.5),
+        ({"contains": 'C:\\x "y"'}, {"a": ['C:\\x "y"']}, None, 1),
+        ({"regex": r"\bword\b"}, {"a": "line\nword"}, None, 1),
+        ("similar", "a" * 60_000, "b" * 60_000, None),
         ({"regex": r"^\d{3}$"}, "123", None, 1),
         ({"regex": "^a", "ignore_case": True}, "Abc", None, 1),
         ({"regex": "^{{ expected | regex_escape }}$"}, "1x5", "1.5", 0),
@@ -68,6 +72,7 @@ def score(spec, output, expected=None, *, tools=(), metadata=None):
         ({"json_schema": {"type": "string"}, "path": "a"}, {"a": "text"}, None, 1),
         ({"json_schema": {"$ref": "other.json"}}, "{}", None, None),
     ],
+    ids=lambda value: str(value)[:30],
 )
 def test_scores(spec, output, expected, right):
     assert score(spec, output, expected) == pytest.approx(right)
@@ -87,6 +92,10 @@ def test_scores(spec, output, expected, right):
         ("about .5", 0.5),
         ("so...5", 5),
         ("1e3", 1000),
+        ("–5", -5),
+        ("1/2 of it", 0.5),
+        ("\\boxed{1{,}000}", 1000),
+        ("1,00,000", 100_000),
         ("12345678901234567891", 12345678901234567891),
     ],
 )
@@ -143,6 +152,13 @@ def test_what_a_python_check_returns(returned, right):
     assert score(lambda output, case: returned, "answer") == right
 
 
+def test_a_failed_assertion_is_a_score_of_0():
+    def asserts(output, case):
+        assert output == "right"
+
+    assert score(asserts, "wrong") == 0
+
+
 def test_a_check_that_crashes_or_hangs_gives_no_score():
     async def hangs(output, case):
         await asyncio.sleep(60)
@@ -168,6 +184,9 @@ def test_a_check_that_crashes_or_hangs_gives_no_score():
         ({"contains": "{{ expectd }}"}, None, "Did you mean 'expected'"),
         ({"contains": "{{ ''.__class__.__mro__ }}"}, None, "unsafe"),
         ({"json_schema": {"type": "objekt"}}, None, "schema is not valid"),
+        ({"json_schema": {"items": {"requird": ["a"]}}}, None, "Did you mean 'required'"),
+        ({"regex": "\bword"}, None, "single quotes"),
+        ({"contains": "{expected}"}, None, "two braces"),
         ({"equals": "a", "path": "a.["}, None, "JMESPath"),
         ({"equals": "a", "contains": "a"}, None, "one kind"),
         ({"equals": "a", "gate": 95}, None, "gate"),

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from yarl import URL
@@ -14,7 +14,7 @@ from gatewright.suite.environment import Environment
 from gatewright.suite.section import Section
 from gatewright.suite.template import Template
 from gatewright.targets.rejections import retry_after
-from gatewright.targets.transport import parse_url
+from gatewright.targets.transport import conceal_credentials, parse_url
 
 Headers = dict[str, str | bool]
 EXTERNAL_STATUS = {
@@ -39,8 +39,10 @@ _COOKIE_VALUE = re.compile(r"=([^;\s]{8,})")
 
 
 class Endpoint:
-    def __init__(self, url: Section, headers: Section, environment: Environment) -> None:
-        self._environment = environment
+    def __init__(
+        self, url: Section, headers: Section, environment: Environment, names: Collection[str] = ("input",)
+    ) -> None:
+        self._environment, self._names = environment, names
         self._fixed = {_EVAL_HEADER: "1"}
         self._per_case: list[tuple[Section, Template]] = []
         for name in headers.raw or ():
@@ -51,11 +53,12 @@ class Endpoint:
     def uses_input(self) -> bool:
         return bool(self._per_case)
 
-    def headers(self, input: Any) -> dict[str, str]:
+    def headers(self, values: Mapping[str, Any]) -> dict[str, str]:
         if not self._per_case:
             return self._fixed
         return self._fixed | {
-            str(header.keys[-1]): _header_text(header, template, input) for header, template in self._per_case
+            str(header.keys[-1]): _header_text(header, template, values)
+            for header, template in self._per_case
         }
 
     def _add_header(self, header: Section) -> None:
@@ -64,11 +67,11 @@ class Endpoint:
             raise header.error(f"{name!r} is not a header's name", "Write each header as `Name: value`.")
         if name.lower() in _OUR_HEADERS:
             raise header.error(f"Gatewright sets the header {name} itself", "Remove it.")
-        template = Template.at(header, ("input",))
+        template = Template.at(header, self._names)
         if template.names:
             self._per_case.append((header, template))
         else:
-            self._fix(name, _header_text(header, template, None))
+            self._fix(name, _header_text(header, template, {}))
 
     def _fix(self, name: str, value: str) -> None:
         self._fixed[name] = value
@@ -84,9 +87,7 @@ class Endpoint:
         if "{{" in text:
             raise section.error("a URL is not a template", "Send the input in the body or in a header.")
         url = parse_url(text, section.where)
-        keys = [value for name, value in url.query.items() if names_a_secret(name)]
-        for secret in (*keys, url.password or url.user, url.raw_password or url.raw_user):
-            self._environment.conceal(secret or "")
+        conceal_credentials(url, self._environment)
         if url.user or url.password:
             names = [*self._fixed, *(str(header.keys[-1]) for header, _ in self._per_case)]
             if "authorization" in map(str.lower, names):
@@ -96,8 +97,8 @@ class Endpoint:
         return url.with_user(None)
 
 
-def _header_text(header: Section, template: Template, input: Any) -> str:
-    text = well_formed(template.text({"input": input})).strip()
+def _header_text(header: Section, template: Template, values: Mapping[str, Any]) -> str:
+    text = well_formed(template.text(values)).strip()
     if _CONTROL.search(text):
         problem = f"the header {header.keys[-1]} would hold a line break or another control character"
         raise header.error(problem, "Send such text in the body, or use the `urlencode` filter.")

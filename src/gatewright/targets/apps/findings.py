@@ -5,10 +5,8 @@ from typing import Any
 from gatewright.core.answer import Answer, ToolCall, Usage
 from gatewright.core.failure import Category, Failure
 from gatewright.core.text import as_text
-from gatewright.targets.answers import as_cost, settled, tool_calls
-
-_INPUT_TOKENS = ("input_tokens", "prompt_tokens", "inputTokens", "promptTokens")
-_OUTPUT_TOKENS = ("output_tokens", "completion_tokens", "outputTokens", "completionTokens")
+from gatewright.core.tool_calls import tool_calls
+from gatewright.targets.answers import as_cost, as_usage, settled
 
 
 class Findings:
@@ -36,7 +34,7 @@ class Findings:
             case "cost" if (cost := as_cost(value)) is not None:
                 self.cost = cost
             case "usage" if isinstance(value, dict):
-                self.counts |= {name: count for name, count in value.items() if type(count) is int}
+                self.counts |= {name: count for name, count in value.items() if count is not None}
             case "model" if value:
                 self._model = as_text(value)
             case "context":
@@ -67,8 +65,7 @@ class Findings:
             self.error = self.error or f"`read.tools` cannot be used: {error}. It found {as_text(value)}"
 
     def _usage(self) -> Usage | None:
-        input, output = (
-            next((self.counts[name] for name in names if name in self.counts), -1)
-            for names in (_INPUT_TOKENS, _OUTPUT_TOKENS)
-        )
-        return Usage(input, output) if min(input, output) >= 0 else None
+        try:
+            return as_usage(self.counts or None)
+        except ValueError:
+            return None

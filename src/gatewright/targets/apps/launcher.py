@@ -16,6 +16,7 @@ from gatewright.targets.apps.program import SHELL, Program
 _POLL_SECONDS = 0.05
 _PROBE_SECONDS = 1
 _STOP_SECONDS = 5
+_CRASH_SECONDS = 0.25
 
 
 class Launcher:
@@ -31,6 +32,11 @@ class Launcher:
             task = self._starting = asyncio.create_task(self._start())
         # Callers share one start, which a caller's deadline must not cancel.
         await asyncio.shield(task)
+
+    async def notice_a_crash(self) -> None:
+        """A dying app drops its connections before it is seen to exit, and would fail the next case too."""
+        if (task := self._starting) and task.done() and not task.exception():
+            await asyncio.wait([task.result().exited], timeout=_CRASH_SECONDS)
 
     async def close(self) -> None:
         if self._starting:

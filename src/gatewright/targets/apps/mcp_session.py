@@ -105,7 +105,7 @@ class Session:
             spawn = StdioServerParameters(command=command, args=args, env=server.variables, cwd=server.folder)
             return stdio_client(spawn, stack.enter_context(self._log).writer)
         http = httpx2.AsyncClient(
-            headers=httpx2.Headers(server.headers(None), encoding="utf-8"),
+            headers=httpx2.Headers(server.headers({}), encoding="utf-8"),
             timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
             # As for the `http` target: on a new connection, a drop cannot be an idle one's closing.
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),

@@ -13,6 +13,8 @@ from gatewright.core.text import as_text
 from gatewright.suite.environment import Environment
 from gatewright.suite.manifest import file_digests
 from gatewright.suite.section import Section
+from gatewright.targets.python.importer import import_roots
+from gatewright.targets.python.sources import project_sources
 
 SHELL = "/bin/sh"
 CommandLine = str | list[str]
@@ -57,10 +59,16 @@ class Program:
             self._require_program()
 
     def contents(self) -> dict[str, str]:
-        """Digests of the files that the command line names, except those that it writes."""
+        """Digests of the files that the command line names, but does not write, and their imports."""
         pairs = zip(["", *self._words], self._words, strict=False)
         names = {word.rpartition("=")[2] for before, word in pairs if not before.endswith(">")}
-        return file_digests((self.folder / name for name in names if self._is_source(name)), self.folder)
+        # For `python -m app` and `uvicorn app:api`.
+        modules = {name.partition(":")[0].replace(".", "/") for name in names}
+        names |= {module + ending for module in modules for ending in (".py", "/__main__.py")}
+        files = {(self.folder / name).resolve() for name in names if self._is_source(name)}
+        for file in [file for file in files if file.suffix == ".py"]:
+            files |= project_sources(file, import_roots(file, self.folder))
+        return file_digests(files, self.folder)
 
     def _is_source(self, name: str) -> bool:
         path = self.folder / name

@@ -18,11 +18,14 @@ def ms_since(started: float) -> float:
     return round((monotonic() - started) * 1000, 3)
 
 
-async def read_rejection(reply: aiohttp.ClientResponse) -> Failure:
+async def read_rejection(reply: aiohttp.ClientResponse, reading: Reading) -> Failure:
     text = ""
     with suppress(aiohttp.ClientError, ReplyTooLarge, LookupError):  # the status decides whose fault it is
         text = _decoded(await read_bytes(reply), reply)
-    return app_rejection(reply.status, reply.headers, text)
+    failure = app_rejection(reply.status, reply.headers, text)
+    if "cost" in reading.parts and (cost := _findings_in(json_or_text(text), reading).cost) is not None:
+        failure.partial, failure.billable = Answer(None, cost_usd=cost, cost_source="provider"), True
+    return failure
 
 
 async def read_whole(reply: aiohttp.ClientResponse, reading: Reading, started: float) -> Answer | Failure:

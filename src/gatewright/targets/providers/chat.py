@@ -39,7 +39,8 @@ class Chat(Wire):
         choice = reply["choices"][0]
         message = {} if choice.get("error") else choice["message"]
         _enter_text(message, draft)
-        for number, call in enumerate(message.get("tool_calls") or ()):
+        older = [{"function": message["function_call"]}] if message.get("function_call") else ()
+        for number, call in enumerate(message.get("tool_calls") or older):
             draft.begin_call(number, call["function"]["name"], call["function"].get("arguments"))
         draft.model, draft.stop = reply.get("model"), choice.get("finish_reason") or "stop"
         draft.error = choice.get("error")
@@ -61,6 +62,8 @@ class Chat(Wire):
 
     def usage(self, counts: Data) -> Usage | None:
         input, output = tokens(counts, "prompt_tokens"), tokens(counts, "completion_tokens")
+        if input == 0:  # no request is empty: this server does not count
+            return None
         if input is not None and output is not None:
             # Gemini leaves thinking out of the output, though it bills for it.
             output = max(output, (tokens(counts, "total_tokens") or 0) - input)

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, ClassVar
 
-from gatewright.core.answer import Answer
+from gatewright.core.answer import Answer, Usage
 from gatewright.core.digest import digest
 from gatewright.core.errors import InputError
 from gatewright.core.failure import Category, Failure
+from gatewright.suite.schemas import schema_at
 from gatewright.suite.section import Section
 from gatewright.targets.base import Host, Request, Target
 from gatewright.targets.pricing import Price, is_listed, listed_price
@@ -21,12 +22,13 @@ from gatewright.targets.providers.names import is_pinned
 from gatewright.targets.providers.options import ModelOptions
 from gatewright.targets.providers.params import answers_wanted, refuse_router_fallback
 from gatewright.targets.providers.replies import WRONG_SHAPE
-from gatewright.targets.providers.schemas import schema_at
 
 # Input that is billed and not in the request: a provider's own instructions on tools and schemas, and
 # the pixels behind an image's URL.
 _INSTRUCTION_TOKENS = 1000
 _ATTACHMENT_TOKENS = 50_000
+# Rules of thumb, for an estimate.
+_BYTES_PER_TOKEN, _USUAL_OUTPUT_TOKENS = 4, 300
 
 
 class ChatModel(Target):
@@ -54,7 +56,7 @@ class ChatModel(Target):
         self._options, self._compose = options, compose
         if not (options.fallback or is_fallback):
             refuse_router_fallback(options.params, section)
-        schema = output_schema or schema_at(section["output_schema"], options.output_schema)
+        schema = output_schema or schema_at(section["output_schema"])
         client = self._client = Client(section, options, schema, host.environment)
         self.label, self.provider, self.model = options.model, client.provider.name, client.model
         self.price = self._listed_price() if options.price is None else Price.given(options.price)
@@ -106,6 +108,15 @@ class ChatModel(Target):
         size += _INSTRUCTION_TOKENS if client.wire.instructed else 0
         ceiling = self.price.ceiling(size, limit.tokens) * answers_wanted(client.ask.params)
         return max(ceiling, self.cost_per_call or 0)
+
+    def likely_cost(self, input: Any) -> float | None:
+        if self.price is None:
+            return self.cost_per_call
+        limit = self._client.wire.limit
+        output = min(_USUAL_OUTPUT_TOKENS, (limit and limit.tokens) or _USUAL_OUTPUT_TOKENS)
+        return self.price.cost(
+            Usage(len(self._client.body(self._compose(input))) // _BYTES_PER_TOKEN, output)
+        )
 
     def cache_key(self, input: Any) -> str:
         client, options = self._client, self._options

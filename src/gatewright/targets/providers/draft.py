@@ -7,7 +7,8 @@ from typing import Any
 from gatewright.core.answer import Answer, Usage
 from gatewright.core.failure import Category, Failure
 from gatewright.core.text import as_text
-from gatewright.targets.answers import as_cost, tool_calls
+from gatewright.core.tool_calls import tool_calls
+from gatewright.targets.answers import as_cost
 
 CUT_OFF = "the answer was cut off"
 _FINE = frozenset(

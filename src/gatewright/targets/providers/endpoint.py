@@ -13,7 +13,7 @@ from gatewright.suite.environment import Environment
 from gatewright.suite.section import Section
 from gatewright.targets.providers.options import CallOptions
 from gatewright.targets.providers.table import BEARER, Provider
-from gatewright.targets.transport import parse_url
+from gatewright.targets.transport import conceal_credentials, parse_url
 
 if TYPE_CHECKING:
     from gatewright.targets.providers.aws import Signer
@@ -91,8 +91,7 @@ def _given_url(
     if environment.offline and "${" in text:
         return _UNSET
     url = parse_url(text, where)
-    for secret in (url.password, *(value for name, value in url.query.items() if names_a_secret(name))):
-        environment.conceal(secret or "")
+    conceal_credentials(url, environment)
     return with_path(url, _OPERATION.sub("", url.raw_path, count=1))
 
 
@@ -143,6 +142,8 @@ def _key_header(
             environment.conceal(own)
             fix = "Put the key in a variable, and write that variable's name here, without ${...}."
             raise InputError(where, "`api_key_env` is not the name of a variable", fix)
+        if not own.isupper() and own not in os.environ:  # more likely a key than a name
+            environment.conceal(own)
         variables = {own: variables.get(own) or next(iter(variables.values()), BEARER)}
     for variable, header in variables.items():
         if key := environment.key(variable, where, required=bool(own)):

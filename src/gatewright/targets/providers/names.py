@@ -23,3 +23,11 @@ def is_pinned(name: str) -> bool:
 
 def names_one_bedrock_model(name: str) -> bool:
     return _INDIRECT.search(name) is None
+
+
+def family_of(model: str) -> str:
+    """One name for a model, whoever serves it and whichever snapshot it is."""
+    name = re.sub(
+        r"[-@](?:\d{4}-?\d\d-?\d\d|latest)(?:-v\d+(?::\d+)?)?$", "", model.lower().rpartition("/")[2]
+    )
+    return re.sub(r"^(?:[a-z]+\.)+", "", name).replace(".", "-")

@@ -12,6 +12,7 @@ from typing import Any
 
 from gatewright.app.scope import Scope
 from gatewright.core.errors import ExternalError
+from gatewright.targets.python.blocking import Blocking, Metered
 from gatewright.targets.python.handoffs import CALL_TASK
 from gatewright.targets.python.scopes import context_in
 from gatewright.targets.python.watch import Watch
@@ -43,6 +44,7 @@ class Executor:
         self._idle_threads = Semaphore(0)
         self._threads = 0
         self._waiting: set[asyncio.Future[Any]] = set()
+        self._blocking = Blocking()
         self._apps: dict[Watch, set[str]] = {}
 
     @property
@@ -98,11 +100,12 @@ class Executor:
         loop = self._loop = self._loop or _start_loop()
         done = asyncio.get_running_loop().create_future()
         tasks: list[asyncio.Task[None]] = []
+        metered = Metered(self._blocking)
 
         async def job() -> None:
             try:
                 if not done.done():
-                    _deliver(done, await call())
+                    _deliver(done, await metered.running(call()))
             except BaseException as error:
                 _deliver(done, Raised(error))
 
@@ -113,7 +116,9 @@ class Executor:
         try:
             return await done
         except asyncio.CancelledError:
-            if await self._cancel(loop, tasks) or asyncio.current_task(loop) in tasks:
+            responsive = await self._cancel(loop, tasks)
+            own_fault = not metered.held_up_by_others if responsive else asyncio.current_task(loop) in tasks
+            if own_fault:
                 raise
             return _STALLED
         finally:
@@ -137,7 +142,11 @@ def _start_loop() -> asyncio.AbstractEventLoop:
     def serve() -> None:
         # Closing the runner cancels the tasks that the app left behind.
         with asyncio.Runner(loop_factory=lambda: loop):
-            loop.run_forever()
+            while True:
+                # In a task of the app's these escape the loop. Whoever awaits that task gets them too.
+                with suppress(SystemExit, KeyboardInterrupt):
+                    loop.run_forever()
+                    return
 
     Thread(target=serve, name="gatewright-app-loop", daemon=True).start()
     return loop

@@ -1,6 +1,7 @@
 """A user's function, named as `file.py:function` in a suite or passed in Python."""
 
 import inspect
+import re
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -32,9 +33,16 @@ class UserFunction:
             self.label = str(section.value())
             self._file, self.name = self._locate()
             if not load:
+                self._require_mention(self._file)
                 return
             self.call = self._import(self._file)
         self._check_signature(parameters)
+
+    @property
+    def root(self) -> Path | None:
+        """The folder that its imports were resolved from, if that was done here."""
+        named = self._file and not callable(self._section.raw)
+        return import_roots(self._file, self._section.folder)[0] if self._file and named else None
 
     def contents(self) -> dict[str, str]:
         folder = self._section.folder
@@ -52,6 +60,12 @@ class UserFunction:
         if not file.is_file():
             raise self._section.error(f"there is no file {shown(file)}", "Paths are relative to the suite.")
         return file, name
+
+    def _require_mention(self, file: Path) -> None:
+        """Without running the file, a misspelt name can still be noticed."""
+        words = set(re.findall(r"import \*|\w+", file.read_text("utf-8", "replace")))
+        if words.isdisjoint({self.name.partition(".")[0], "import *"}):
+            raise self._section.error(f"{shown(file)} has no {self.name!r}", "Check the function's name.")
 
     def _import(self, file: Path) -> Callable[..., Any]:
         try:

@@ -4,6 +4,7 @@ Python does that by itself only for asyncio's tasks and callbacks.
 """
 
 import asyncio
+import atexit
 import queue
 import threading
 from collections.abc import Callable
@@ -29,10 +30,17 @@ def follow_handoffs() -> None:
     wrap(threading.Thread, "start", _start_thread)
     wrap(ThreadPoolExecutor, "submit", submit)
     wrap(Future, "add_done_callback", _add_callback)
+    wrap(atexit, "register", _at_exit)
     # These two methods run under the queue's lock, and also for a consumer that is waiting already.
     for kind in (queue.Queue, queue.PriorityQueue, asyncio.Queue, asyncio.PriorityQueue):
         wrap(kind, "_put", _put)
         wrap(kind, "_get", _get)
+
+
+def _at_exit(register: Function, function: Function, *arguments: Any, **named: Any) -> Function:
+    """Clients flush their queues on exit, long after the trial that filled them."""
+    register(carrying(function) if entered.get() else function, *arguments, **named)
+    return function
 
 
 def carrying(function: Function) -> Function:

@@ -1,23 +1,14 @@
 """An Answer from what an app returned, and from the calls that it reported on the way."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, fields
-from math import fsum
 from typing import Any
 
-import msgspec
-
-from gatewright.core.answer import Answer, CostSource, ModelCall, ToolCall, Usage
-from gatewright.targets.answers import as_cost, as_json_data, tool_calls
+from gatewright.core.answer import Answer, CostSource, ModelCall, ToolCall, known_sum
+from gatewright.core.tool_calls import tool_calls
+from gatewright.targets.answers import as_cost, as_json_data, as_usage
 from gatewright.targets.pricing import listed_price
 
 INVALID_DATA = (TypeError, ValueError, RecursionError)
-_SDK_NAMES = {"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens"}
-# Anthropic counts these beside `input_tokens`, not in it.
-_BESIDE_INPUT = {
-    "cache_read_input_tokens": "cache_read_tokens",
-    "cache_creation_input_tokens": "cache_write_tokens",
-}
 
 
 class Reported:
@@ -49,7 +40,7 @@ class Reported:
             calls = [_priced(ModelCall(answer.model, answer.usage, answer.cost_usd, answer.cost_source))]
         if calls:
             answer.model = answer.model or calls[-1].model
-            answer.usage = answer.usage or _total_usage(calls)
+            answer.usage = answer.usage or known_sum([call.usage for call in calls])
             if answer.cost_usd is None:
                 answer.cost_usd, answer.cost_source = _total_cost(calls)
         return answer
@@ -67,7 +58,7 @@ def _checked(answer: Answer) -> Answer:
         as_json_data(answer.output),
         context=context if isinstance(context, list) else [context],
         tools=tool_calls(as_json_data(answer.tools)),
-        usage=_usage(answer.usage),
+        usage=as_usage(answer.usage),
         model=answer.model and str(answer.model),
         reasoning=answer.reasoning and str(answer.reasoning),
         cost_usd=cost,
@@ -84,27 +75,7 @@ def _model_call(model: str, usage: Any, cost_usd: Any, latency_ms: Any) -> Model
         raise TypeError(f"a model is named by text, not by a {type(model).__name__}")
     cost = as_cost(cost_usd)
     source: CostSource = "unknown" if cost is None else "provider"
-    return ModelCall(as_json_data(model), _usage(usage), cost, source, as_cost(latency_ms))
-
-
-def _usage(given: Any) -> Usage | None:
-    if given is None:
-        return None
-    data = msgspec.convert(as_json_data(given), dict[str, Any])
-    counts = {_SDK_NAMES.get(name, name): count for name, count in data.items() if count is not None}
-    details = counts.get("prompt_tokens_details") or counts.get("input_tokens_details")
-    if isinstance(details, dict) and details.get("cached_tokens"):
-        counts["cache_read_tokens"] = details["cached_tokens"]
-    for name in _BESIDE_INPUT.keys() & counts.keys():
-        counts[_BESIDE_INPUT[name]] = counts[name]
-        if "input_tokens" in data:
-            counts["input_tokens"] += counts[name]
-    usage = msgspec.convert(
-        {each.name: counts[each.name] for each in fields(Usage) if each.name in counts}, Usage
-    )
-    if min(astuple(usage)) < 0:
-        raise ValueError("a token count is negative")
-    return usage
+    return ModelCall(as_json_data(model), as_usage(usage), cost, source, as_cost(latency_ms))
 
 
 def _priced(call: ModelCall) -> ModelCall:
@@ -114,13 +85,7 @@ def _priced(call: ModelCall) -> ModelCall:
     return call
 
 
-def _total_usage(calls: Sequence[ModelCall]) -> Usage | None:
-    known = [astuple(call.usage) for call in calls if call.usage]
-    return Usage(*map(sum, zip(*known, strict=True))) if len(known) == len(calls) else None
-
-
 def _total_cost(calls: Sequence[ModelCall]) -> tuple[float | None, CostSource]:
-    known = [call.cost_usd for call in calls if call.cost_usd is not None]
-    if len(known) < len(calls):
+    if (cost := known_sum([call.cost_usd for call in calls])) is None:
         return None, "unknown"
-    return fsum(known), "provider" if all(call.cost_source == "provider" for call in calls) else "price_table"
+    return cost, "provider" if all(call.cost_source == "provider" for call in calls) else "price_table"

@@ -39,7 +39,7 @@ class PythonTarget(Target):
         self._watch = Watch(self._enforce_hosts() if "allow_hosts" in section.raw else None)
         self._blocked_on_import: list[Effect] = []
         self._function = self._load()
-        self.label = self._function.label
+        self.label, self.code_root = self._function.label, self._function.root
         if peeks := sorted({"expected", "metadata"} & set(self._function.signature.parameters)):
             fix = "A target gets `input` alone, so that it cannot see the answer. Remove the parameter."
             raise section["python"].error(f"{self.label} asks for `{peeks[0]}`", fix)

@@ -2,6 +2,7 @@ import asyncio
 from collections import Counter
 
 import pytest
+from aiohttp import web
 
 from tests.support.server import completion
 
@@ -79,3 +80,24 @@ def test_retries_of_calls_that_may_be_billed_count(project, serve):
     candidate = server.model(price={"input": 0, "output": 1000}, params={"max_tokens": 100})
     ran = project.suite(5, candidate=candidate, timeout=0.1, retries=5, budget_usd=0.25).run()
     assert (len(server.seen), ran.result["status"]) == (2, "BUDGET_EXHAUSTED")
+
+
+@pytest.mark.parametrize("tokens", [None, (0, 0)])
+def test_calls_that_do_not_say_what_they_used_still_draw_on_the_budget(project, serve, tokens):
+    server = serve(lambda seen: completion(seen.prompt, tokens=tokens))
+    ran = project.suite(200, candidate=server.model(price=PRICE), budget_usd=0.5).run()
+    assert (ran.result["status"], ran.result["spent_usd"]) == ("BUDGET_EXHAUSTED", None)
+    assert len(server.seen) < 20
+
+
+def test_a_cached_arm_does_not_make_the_run_serial(project, serve, server):
+    baseline = serve().model(price=PRICE)
+    project.suite(100, candidate=baseline).run(cache=True)
+    project.suite(100, baseline=baseline, candidate=server.model(price=PRICE), budget_usd=50).run(cache=True)
+    assert server.peak > 2
+
+
+def test_what_an_apps_errors_cost_counts(project, serve):
+    server = serve(lambda seen: web.json_response({"cost": 0.01}, status=500))
+    app = {"http": server.url, "read": {"output": "text", "cost": "cost"}}
+    assert project.suite(200, candidate=app, budget_usd=0.05).run().result["spent_usd"] == 0.05

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from tests.unit.apps.processes import assert_ends
+from tests.support.processes import assert_ends
 
 PEM = "-----BEGIN PRIVATE KEY-----\n" + "c2VjcmV0IGtleSBsaW5l\n" * 200 + "-----END PRIVATE KEY-----"
 

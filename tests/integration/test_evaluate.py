@@ -21,9 +21,7 @@ def test_plain_functions_reach_a_verdict(project):
     def short(output, case):
         return len(output) <= len(case.input)
 
-    result = evaluate(
-        echo_cases(60), echo, baseline=lambda text: text.strip("123"), checks=["equals", short]
-    )
+    result = evaluate(echo_cases(60), echo, baseline=lambda text: text.strip("123"), checks=["equals", short])
     assert (result.verdict, result.exit_code, result.arms["candidate"].accepted) == ("PROMOTE", 0, 60)
     assert list(result.arms["candidate"].checks) == ["equals", "short"]
     assert (

@@ -8,8 +8,8 @@ import pytest
 from aiohttp import web
 
 from gatewright.targets.apps import stream
+from tests.support.processes import assert_ends
 from tests.support.server_process import free_port
-from tests.unit.apps.processes import assert_ends
 
 READ = {
     "delta": "answer_delta.text",

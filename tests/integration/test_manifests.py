@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from tests.support.project import echo_cases
@@ -57,3 +59,21 @@ def test_a_rotated_key_is_the_same_candidate(project, serve, monkeypatch):
         monkeypatch.setenv("APP_TOKEN", token)
         digests.add(project.run().manifest["digest"])
     assert len(digests) == 1
+
+
+def test_versions_count_as_typed(app):
+    suite = "dataset: cases.jsonl\nchecks: [equals]\ncandidate:\n python: app.py:answer\n version: "
+    digests = set()
+    for version in ("1.1", "1.10"):
+        app.write("gatewright.yaml", suite + version)
+        digests.add(app.run().manifest["digest"])
+    assert len(digests) == 2
+
+
+def test_what_a_python_command_imports_counts(project):
+    project.write("bot.py", "import words\nprint(words.TEXT)")
+    project.suite(candidate={"command": [sys.executable, "-m", "bot"]})
+    project.write("words.py", "TEXT = 'q0'")
+    assert project.run().code == 0
+    project.write("words.py", "TEXT = 'changed'")
+    assert "the targets changed" in project.run(resume="last").reason

@@ -10,10 +10,10 @@ from aiohttp import web
 from gatewright.suite.environment import Environment
 from gatewright.suite.section import Section
 from gatewright.targets import Host, build_target
+from tests.support.processes import assert_ends
 from tests.support.server_process import ServerProcess, free_port
-from tests.unit.apps.processes import assert_ends
 
-SERVER = Path(__file__).parents[1] / "unit" / "apps" / "mcp_server.py"
+SERVER = Path(__file__).parents[1] / "support" / "mcp_server.py"
 
 
 @pytest.fixture(scope="module")

@@ -161,3 +161,56 @@ def test_one_hung_case_ends_neither_the_others_nor_the_process(project, kind, ha
         "c3": "timeout"
     }
     assert ran.code == 1
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_two_versions_that_would_share_a_module_give_no_verdict(project, lazy):
+    imports = "sys.path.insert(0, os.path.dirname(__file__) + '/src'); import bot"
+    for version in ("old", "new"):
+        project.write(f"{version}/src/bot.py", f"TEXT = '{version}'")
+        top, inner = ("", imports) if lazy else (imports, "")
+        project.write(
+            f"{version}/app.py", f"import os, sys\n{top}\ndef answer(_):\n    {inner}\n    return bot.TEXT"
+        )
+    arms = {"baseline": {"python": "old/app.py:answer"}, "candidate": {"python": "new/app.py:answer"}}
+    ran = project.suite(**arms, checks=[{"max_length": 9}]).cli("run")
+    assert (ran.code, "was never imported" in ran.printed) == (3 if lazy else 2, True)
+    assert project.cli("run", "--resume", "last").code == 2
+
+
+def test_a_baseline_that_blocks_the_loop_does_not_fail_the_candidate(project):
+    source = """
+        import asyncio, time
+        async def old(text):
+            time.sleep(0.7 if text in ("q1", "q5", "q9") else 0)
+            return text
+        async def new(text):
+            await asyncio.sleep(0.02)
+            return text
+    """
+    project.write("app.py", source)
+    arms = {"baseline": {"python": "app.py:old"}, "candidate": {"python": "app.py:new"}}
+    assert project.suite(40, **arms, timeout=0.5).run().result["arms"]["candidate"]["completed"] == 40
+
+
+def test_an_app_cannot_end_the_process(project):
+    project.write("app.py", "import os\ndef answer(text): os._exit(0)")
+    assert project.suite(candidate={"python": "app.py:answer"}).cli("run").code == 1
+
+
+def test_deeply_nested_context_fails_one_trial(project):
+    source = """
+        import json, gatewright
+        def answer(text): return gatewright.Answer(text, context=[json.loads("[" * 200 + "]" * 200)])
+    """
+    assert "nested" in run_app(project, source).trial["error"]
+
+
+def test_an_exit_in_an_apps_own_task_fails_one_trial(project):
+    source = """
+        import asyncio, sys
+        async def leave(): sys.exit(1)
+        async def answer(text):
+            return await asyncio.create_task(leave()) if text == "q3" else text
+    """
+    assert run_app(project, source, cases=10).result["arms"]["candidate"]["accepted"] == 9

@@ -182,3 +182,35 @@ def test_the_cache_keeps_repeats_apart_and_misses_on_a_change(project, serve):
     project.run()
     project.suite(candidate=server.model(params={"temperature": 1})).run(cache=True)
     assert len(server.seen) == 7
+
+
+def test_one_forbidden_case_is_not_a_bad_key(project, serve):
+    server = serve(lambda seen: rejection(403) if seen.number == 20 else seen.prompt)
+    ran = project.suite(40, candidate=server.model()).run()
+    assert ran.result["arms"]["candidate"]["scored"] == 39
+
+
+def test_a_fallback_does_not_hide_a_wrong_model_and_is_named_when_it_answers(project, serve):
+    spare = serve().model()
+    typo = serve(lambda seen: rejection(404, code="model_not_found")).model(fallback=[spare])
+    assert project.suite(50, candidate=typo).run().code == 3
+    down = serve(lambda seen: rejection(503)).model(fallback=[spare])
+    ran = project.suite(50, candidate=down, retries=0).run()
+    assert "50 answers came from the fallback gpt-5.4-mini" in " ".join(ran.result["notes"])
+
+
+def test_a_provider_that_never_answered_is_not_waited_for(project, serve):
+    server = serve(lambda seen: rejection(503, headers={"Retry-After": "60"}))
+    ran = project.suite(2000, candidate=server.model()).run()
+    assert (ran.result["status"], {len(trial["attempts"]) for trial in ran.trials}) == (
+        "BLOCKED_EXTERNAL",
+        {1},
+    )
+
+
+def test_each_trial_of_an_app_has_one_session_for_all_its_turns(project, serve):
+    server = serve(lambda seen: {"text": "ok"})
+    app = {"http": server.url, "body": {"id": "{{ session }}", "say": "{{ input[-1].content }}"}}
+    cases = [{"input": {"turns": ["a", "b"]}, "expected": "ok"}]
+    project.suite(cases, baseline=app, candidate=app, checks=["contains"], repeats=2).run()
+    assert list(Counter(seen.json["id"] for seen in server.seen).values()) == [2] * 4

@@ -86,3 +86,27 @@ def test_four_passing_cases_prove_nothing(project):
     result = project.cli("compare", "scores.csv", "scores.csv").result
     assert result["verdict"] == "HOLD"
     assert result["comparison"]["quality"]["low"] < -0.5
+
+
+def test_a_rejected_run_never_becomes_the_last_baseline(project, serve):
+    project.suite(60, candidate=serve().model()).run()
+    project.suite(60, baseline={"run": "last"}, candidate=serve(lambda seen: seen.prompt[:2]).model())
+    assert [project.run().code, project.run().code] == [1, 1]
+
+
+def test_a_run_does_not_overwrite_its_own_recording(project):
+    recording = project.jsonl("trials.jsonl", [{"id": "c0", "output": "q0"}])
+    saved = recording.read_text()
+    assert project.suite(candidate={"recorded": "trials.jsonl"}).run(out=project.folder).code == 2
+    assert recording.read_text() == saved
+
+
+def test_a_check_on_tools_needs_a_target_that_reports_them(project):
+    settings = {
+        "candidate": {"recorded": "saved.jsonl"},
+        "checks": [{"tools": "delete", "match": "forbidden"}],
+    }
+    project.jsonl("saved.jsonl", [{"id": "c0", "output": "done"}])
+    assert "reports no tool calls" in project.suite(**settings).run().reason
+    project.jsonl("saved.jsonl", [{"id": "c0", "output": "done", "tool_calls": [{"name": "delete"}]}])
+    assert project.run().code == 1

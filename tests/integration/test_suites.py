@@ -150,3 +150,8 @@ def test_the_schemas_accept_what_is_valid_and_refuse_a_typo(project, server):
     for typo in ({"cheks": []}, {"checks": [{"contain": "a"}]}, {"candidate": {"model": "a/b", "promt": ""}}):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(suite | typo, suite_schema())
+
+
+def test_a_variable_in_params_is_sent_as_the_number_it_spells(project, server):
+    project.suite(candidate=server.model(params={"temperature": "${UNSET:-0.2}", "stop": "0.2"})).run()
+    assert (server.seen[0].json["temperature"], server.seen[0].json["stop"]) == (0.2, "0.2")

@@ -172,7 +172,6 @@ def test_an_effect_outside_any_trial_rejects_even_if_the_baseline_imported_the_a
     assert ran.result["arms"]["candidate"]["stray_effects"][0]["name"] == "post"
 
 
-@pytest.mark.xfail(strict=True, reason="a plan imports its checks before its targets")
 def test_an_import_is_guarded_when_a_check_is_in_the_same_file(project):
     setup = "try_post()\ndef check(output, case): return True"
     ran = run_app(project, "pass", setup, settings={"checks": [{"python": "app.py:check"}]})
@@ -316,3 +315,17 @@ def test_the_other_arm_and_python_checks_still_connect(project, serve):
 def test_a_list_that_cannot_be_read_is_refused(project, hosts):
     ran = run_app(project, "pass", allow_hosts=hosts)
     assert (ran.code, "allow_hosts" in ran.reason) == (2, True)
+
+
+def test_an_effect_that_is_put_off_until_exit_is_blocked(project):
+    source = """
+        import atexit, gatewright, pathlib
+        @gatewright.effect("post")
+        def post(): pathlib.Path("world").touch()
+        def answer(text):
+            atexit.register(post)
+            return text
+    """
+    project.write("app.py", source)
+    project.suite(candidate={"python": "app.py:answer"}).start("run").communicate()
+    assert not (project.folder / "world").exists()

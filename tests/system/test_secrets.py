@@ -59,5 +59,30 @@ def test_canaries_are_absent_from_the_errors_of_an_invalid_run(project, settings
 
 def test_a_redacted_answer_is_not_replayed_as_if_it_were_clean(project, serve):
     settings = {"checks": [{"regex": "CUST-", "negate": True}], "redact": [r"CUST-\w+"]}
-    assert project.suite(candidate=serve(lambda seen: "CUST-1").model(), **settings).run().code == 1
-    assert project.suite(candidate={"run": "last"}, **settings).run().code != 0
+    leaked = project.suite(candidate=serve(lambda seen: "CUST-1").model(), **settings).run()
+    replayed = project.suite(candidate={"run": leaked.result["run_id"]}, **settings).run()
+    assert (leaked.code, replayed.code) == (1, 3)
+
+
+def test_a_key_that_the_app_loads_itself_is_a_secret_too(project):
+    source = """
+        import os
+        def answer(text):
+            os.environ["LATE_API_KEY"] = "canary-loaded-late"
+            return {"echo": os.environ["LATE_API_KEY"], "api_key": "canary-in-a-field"}
+    """
+    project.write("app.py", source)
+    ran = project.suite(candidate={"python": "app.py:answer"}).cli("run")
+    assert (ran.trial["status"], b"canary" in everything_left(project, ran)) == ("success", False)
+
+
+def test_defaults_literals_numbers_and_url_passwords_are_secrets_too(project, serve):
+    echo = serve(lambda seen: {"saw": f"{seen.headers['X-Team']} {seen.body} canary/db+4", "pin": 8877665544})
+    app = {
+        "http": echo.url,
+        "headers": {"X-Team": "${NO_TOKEN:-canary-1}"},
+        "body": {"password": "canary-22"},
+    }
+    env = {"PIN_SECRET": "8877665544", "DATABASE_URL": "postgres://app:canary/db+4@db/prod"}
+    left = everything_left(project, project.suite(candidate=app).cli("run", env=env))
+    assert (b"canary" in left, b"8877665544" in left, len(echo.seen)) == (False, False, 1)

@@ -17,9 +17,9 @@ from gatewright.experiment.hosting import open_targets
 from gatewright.experiment.preflight import require_prices
 from gatewright.runner.brake import Brake
 from gatewright.runner.budget import Budget
-from gatewright.runner.caller import Cache, Terms
 from gatewright.runner.job import Job
 from gatewright.runner.scheduler import Scheduler
+from gatewright.runner.terms import Cache, Terms
 from gatewright.runner.trials import TrialMaker
 from gatewright.suite.settings import SuiteSettings
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from gatewright import __version__
-from gatewright.cli import runs, setup
+from gatewright.cli import calibrate, dataset, runs, setup
 
 app = typer.Typer(
     name="gatewright",
@@ -35,5 +35,14 @@ def gatewright(
     """
 
 
-for command in (setup.init, runs.run, runs.compare, runs.report, setup.schema):
+for command in (
+    setup.init,
+    runs.run,
+    runs.rescore,
+    runs.compare,
+    runs.report,
+    calibrate.calibrate,
+    setup.schema,
+):
     app.command()(command)
+app.add_typer(dataset.app, name="dataset")

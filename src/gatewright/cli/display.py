@@ -32,7 +32,9 @@ def show_outcome(outcome: Outcome, *, as_json: bool) -> None:
 
 
 def show_json(value: Any) -> None:
-    print(msgspec.json.format(json_line(value), indent=2).decode())
+    """As UTF-8, whatever the locale."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(msgspec.json.format(json_line(value), indent=2) + b"\n")
 
 
 def show_error(error: GatewrightError) -> None:

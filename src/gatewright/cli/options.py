@@ -20,3 +20,4 @@ Db = Annotated[
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
+Cache = Annotated[bool, Option("--cache", help="Reuse models' and judges' answers from earlier runs.")]

@@ -22,7 +22,7 @@ def run_to_exit(app: Callable[[], object]) -> NoReturn:
     try:
         app()
     except SystemExit as ended:
-        _leave(ended.code if isinstance(ended.code, int) else 0)
+        _leave((ended.code or 0) if isinstance(ended.code, int | None) else _INSUFFICIENT)
     except Exception as error:
         from gatewright.cli.display import show_crash, show_error
 
@@ -46,6 +46,9 @@ def on_interrupt(stop: Callable[[], bool]) -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, handle)
+    # A closed terminal, unless `nohup` says to go on.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, handle)
 
 
 def _leave(code: int) -> NoReturn:

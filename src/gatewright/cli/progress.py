@@ -34,7 +34,7 @@ class _Lines:
         now = monotonic()
         if not self._started:
             self._started = self._shown = now
-            print(f"Running {progress.total:,} trials.", file=sys.stderr, flush=True)
+            print(f"Trials to run: {progress.total:,}", file=sys.stderr, flush=True)
         elif now - self._shown >= _LINE_SECONDS:
             self._shown = now
             print(_figures(progress, now - self._started), file=sys.stderr, flush=True)

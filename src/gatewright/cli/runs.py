@@ -1,35 +1,67 @@
-"""Commands that end in a result: `run`, `compare` and `report`."""
+"""Commands that end in a result: `run`, `rescore`, `compare` and `report`."""
 
 import sys
 from contextlib import nullcontext, redirect_stdout
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from gatewright.cli.options import DEFAULT_SUITE, Db, Json, Out, SuitePath
+from gatewright.cli.options import DEFAULT_SUITE, Cache, Db, Json, Out, SuitePath
 
 
 def run(
     suite: SuitePath = DEFAULT_SUITE,
     out: Out = None,
+    lane: Annotated[
+        str | None,
+        Option(metavar="NAME", help="static, smoke, nightly or promotion. Default: all but the test split."),
+    ] = None,
+    early_stop: Annotated[bool, Option("--early-stop", help="Stop as soon as the verdict is clear.")] = False,
+    reason: Annotated[
+        str | None, Option(metavar="TEXT", help="Why a candidate may have the test split again.")
+    ] = None,
     resume: Annotated[
         str | None,
         Option(metavar="RUN_ID", help="Keep this run's finished trials (or `last`), and do the rest."),
     ] = None,
-    cache: Annotated[bool, Option("--cache", help="Reuse models' answers from earlier runs.")] = False,
+    cache: Cache = False,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
     """Run a suite's baseline and candidate on its cases, and decide."""
+    options = {"lane": lane, "early_stop": early_stop, "reason": reason, "resume": resume}
+    _carry_out(suite, as_json, out=out, db=db, cache=cache, **options)
+
+
+def rescore(
+    run_id: Annotated[str, Argument(help="A stored run, or `last`.")],
+    suite: Annotated[
+        Path | None, Option(metavar="FILE", help="The suite with today's checks. Default: the run's own.")
+    ] = None,
+    out: Out = None,
+    cache: Cache = False,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Score a stored run's answers with today's checks, as a new run. No target is called."""
+    from gatewright.experiment.rescoring import suite_of
+
+    _carry_out(
+        suite or suite_of(run_id, db) or DEFAULT_SUITE, as_json, rescore=run_id, out=out, db=db, cache=cache
+    )
+
+
+def _carry_out(suite: Path, as_json: bool, **options: Any) -> None:
     from gatewright.cli.display import finish
     from gatewright.cli.process import on_interrupt
     from gatewright.cli.progress import progress_display
     from gatewright.experiment.run import Experiment, RunOptions
 
+    path = suite / DEFAULT_SUITE if suite.is_dir() else suite
     # An app's own prints must not end up inside the JSON.
     with redirect_stdout(sys.stderr) if as_json else nullcontext(), progress_display() as on_progress:
-        options = RunOptions(out=out, db=db, resume=resume, cache=cache, on_progress=on_progress)
-        experiment = Experiment.of_file(suite / DEFAULT_SUITE if suite.is_dir() else suite, options)
+        experiment = Experiment.of_file(path, RunOptions(on_progress=on_progress, **options))
         on_interrupt(experiment.interrupt)
         outcome = experiment.run()
     finish(outcome, as_json=as_json)

@@ -18,17 +18,21 @@ from gatewright.suite.settings import Suite
 Cases = str | PathLike[str] | Iterable[Any]
 App = Callable[..., Any] | Mapping[str, Any] | str
 Checks = Sequence[Callable[..., Any] | Mapping[str, Any] | str]
-_RUN_OPTIONS = ("db", "resume", "cache")
+_RUN_OPTIONS = ("db", "lane", "early_stop", "reason", "resume", "cache")
 
 
 def evaluate(
-    dataset: Cases, candidate: App, baseline: App | None = None, checks: Checks = (), **settings: Any
+    dataset: Cases,
+    candidate: App | None = None,
+    baseline: App | None = None,
+    checks: Checks = (),
+    **settings: Any,
 ) -> Result:
     """Run `candidate`, and `baseline` if there is one, on every case, and decide.
 
     A target is a function of the input, or a mapping as in a suite. A check is a function of
-    `(output, case)`, a name or a mapping. `settings` are a suite's other keys, and `out`, `db`, `resume`
-    and `cache`. Raises `InputError` before any call if something is invalid.
+    `(output, case)`, a name or a mapping. `settings` are a suite's other keys, and the options of
+    `gatewright run`. Raises `InputError` before any call if something is invalid.
     """
     experiment = _experiment(dataset, candidate, baseline, checks, settings, None)
     running = _start(experiment)
@@ -41,7 +45,11 @@ def evaluate(
 
 
 async def evaluate_async(
-    dataset: Cases, candidate: App, baseline: App | None = None, checks: Checks = (), **settings: Any
+    dataset: Cases,
+    candidate: App | None = None,
+    baseline: App | None = None,
+    checks: Checks = (),
+    **settings: Any,
 ) -> Result:
     """As `evaluate`. Async functions run on the caller's event loop, so they can use its clients."""
     experiment = _experiment(dataset, candidate, baseline, checks, settings, asyncio.get_running_loop())
@@ -56,7 +64,7 @@ async def evaluate_async(
 
 def _experiment(
     dataset: Cases,
-    candidate: App,
+    candidate: App | None,
     baseline: App | None,
     checks: Checks,
     settings: dict[str, Any],
@@ -64,10 +72,12 @@ def _experiment(
 ) -> Experiment:
     out = settings.pop("out", None)
     options = {name: settings.pop(name) for name in _RUN_OPTIONS if name in settings}
-    arms = {"candidate": candidate} if baseline is None else {"baseline": baseline, "candidate": candidate}
+    arms = {name: app for name, app in (("baseline", baseline), ("candidate", candidate)) if app is not None}
+    if isinstance(several := settings.get("candidates"), Mapping):
+        settings["candidates"] = {name: _target(app) for name, app in several.items()}
     data = {
         "dataset": dataset,
-        **{name: dict(app) if isinstance(app, Mapping) else {"python": app} for name, app in arms.items()},
+        **{name: _target(app) for name, app in arms.items()},
         "checks": list(checks) if isinstance(checks, list | tuple) else [checks],
         **settings,
     }
@@ -76,6 +86,10 @@ def _experiment(
         return Suite.parse(Section.of(data, "evaluate()", Path.cwd(), environment), environment)
 
     return Experiment(load, Path.cwd(), RunOptions(out=out and Path(out), app_loop=loop, **options))
+
+
+def _target(app: App) -> dict[str, Any]:
+    return dict(app) if isinstance(app, Mapping) else {"python": app}
 
 
 def _start(experiment: Experiment) -> Future[Outcome]:

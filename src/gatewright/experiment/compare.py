@@ -14,7 +14,7 @@ from gatewright.core.digest import digest
 from gatewright.core.errors import GatewrightError, InputError
 from gatewright.core.failure import Category
 from gatewright.core.record import RunRecord
-from gatewright.core.result import DatasetSummary
+from gatewright.core.result import DatasetSummary, Status
 from gatewright.core.trial import BASELINE, CANDIDATE, Trial
 from gatewright.experiment.outcome import Outcome, publish, publish_error
 from gatewright.experiment.provenance import Provenance
@@ -42,7 +42,7 @@ def compare(baseline: str, candidate: str, workspace: Workspace, **policy: Any) 
 def _record(sides: dict[str, Side], provenance: Provenance, policy: dict[str, Any]) -> RunRecord:
     baseline, candidate = sides.values()
     if baseline.checks != candidate.checks:
-        fix = "Compare two score files, or two runs with the same checks. `run:` targets score anew."
+        fix = "Compare two score files, or two runs with the same checks: `rescore` brings a run up to date."
         raise InputError(
             "", "the two sides were scored by different checks, so their scores do not compare", fix
         )
@@ -61,6 +61,9 @@ def _record(sides: dict[str, Side], provenance: Provenance, policy: dict[str, An
         )
         for trial in trials:
             evidence.add(trial)
+    for arm, side in sides.items():
+        for effect in side.stray_effects:
+            evidence.add_stray_effect(arm, effect)
     rules = candidate.rules or Rules()
     rules = replace(rules, policy=replace(rules.policy, **policy), promotion=False)
     provenance.dataset = DatasetSummary(digest=digest(sorted(ids)), cases=len(ids))
@@ -69,7 +72,9 @@ def _record(sides: dict[str, Side], provenance: Provenance, policy: dict[str, An
         "arms": {arm: side.arm for arm, side in sides.items()},
         "rules": rules,
     }
-    result = provenance.result(decide(evidence, rules), spent_usd=0.0)
+    look = min(filter(None, (baseline.look, candidate.look)), key=lambda each: each.number, default=None)
+    status = Status.STOPPED_EARLY if look and look.unrun_cases else Status.COMPLETE
+    result = provenance.result(decide(evidence, rules, status, look))
     return RunRecord(result, to_builtins(manifest, order="sorted"), cases)
 
 

@@ -1,25 +1,27 @@
-"""Carries out a plan: trials go to the store, and their numbers to the policy."""
+"""Carries out a plan, stage by stage, and decides."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gatewright.core.errors import EvidenceError
-from gatewright.core.failure import OUTAGE
-from gatewright.core.result import Decision, ExitCode, Status
-from gatewright.core.trial import Trial
+from gatewright.core.result import Decision, ExitCode, Result, Status
+from gatewright.experiment.hosting import open_targets
 from gatewright.experiment.plan import Plan
-from gatewright.policy import Evidence, decide
+from gatewright.experiment.promotion import promotion_blockers
+from gatewright.experiment.recorder import Recorder, Source
+from gatewright.experiment.stages import Stage, stages_of
+from gatewright.policy import decide
 from gatewright.runner.brake import Brake
 from gatewright.runner.budget import Budget
-from gatewright.runner.caller import Terms
 from gatewright.runner.job import Job
 from gatewright.runner.scheduler import Scheduler
+from gatewright.runner.terms import Terms
 from gatewright.runner.trials import TrialMaker
-from gatewright.store import StoredRun, Writer, tables
+from gatewright.store import StoredRun, Writer
 from gatewright.store.cache import AnswerCache
-from gatewright.store.rows import case_row, question_of, trial_row
 
 _PROGRESS_SECONDS = 0.2
 
@@ -33,31 +35,42 @@ class Progress:
 
 
 class Execution:
-    def __init__(self, plan: Plan, run: StoredRun, *, cache: bool) -> None:
-        self._plan, self._run = plan, run
+    """`earlier` is the result of the run whose trials `run` has taken over."""
+
+    def __init__(self, plan: Plan, run: StoredRun, earlier: Result | None, *, cache: bool) -> None:
+        self._plan, self._earlier = plan, earlier
         self._loop = asyncio.new_event_loop()
         self._brake = Brake()
-        self.budget = Budget(plan.budget_usd)
+        self.budget = Budget(plan.lane.budget_usd)
         self._writer = Writer(run.database, self._store_failed)
-        self.cache = AnswerCache(run.database, self._writer, plan.redactor) if cache else None
+        self._recorder = Recorder(plan, run, self._writer)
+        self.cache = AnswerCache(run.database, self._writer, lambda: plan.redactor) if cache else None
         settings = plan.settings
-        concurrency = min(settings.concurrency, plan.trials)
+        concurrency = min(settings.concurrency, len(plan.selection.all) * plan.trials_per_case)
         self._terms = Terms(
             settings.timeout, settings.retries, concurrency, self.budget, self._brake, self.cache
         )
         self._maker = TrialMaker(plan.arms, self._terms, measure_reliability=settings.measure_reliability)
-        self._stored_cases = set(run.positions.values())
-        side_by_side = all(target.live for target in plan.arms.values()) and not self._stored_cases
-        self.evidence = Evidence(plan.arm_plans, repeats=1, interleaved=side_by_side)
-        self.carried = 0
-        self._kept: dict[tuple[int, str, int], Trial | None] = {}
-        self._done = self._failed = 0
-        self._saw_outage = False
+        self.stage = Stage(())
 
-    def run(self, on_progress: Callable[[Progress], None] | None) -> Decision:
+    @property
+    def cases(self) -> int:
+        return len(self._recorder.evidence.case_numbers)
+
+    @property
+    def answers(self) -> Counter[Source]:
+        return self._recorder.answers
+
+    @property
+    def carried(self) -> int:
+        return self._recorder.carried
+
+    def run(
+        self, on_progress: Callable[[Progress], None] | None, before_calls: Callable[[], None]
+    ) -> Decision:
         try:
             with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-                runner.run(self._run_trials(on_progress))
+                runner.run(self._run_stages(on_progress, before_calls))
         finally:
             self._writer.close()
         if self._writer.error:
@@ -69,70 +82,42 @@ class Execution:
         with suppress(RuntimeError):  # it has ended already
             self._loop.call_soon_threadsafe(self._brake.pull, status, reason)
 
-    async def _run_trials(self, on_progress: Callable[[Progress], None] | None) -> None:
+    async def _run_stages(
+        self, on_progress: Callable[[Progress], None] | None, before_calls: Callable[[], None]
+    ) -> None:
         async with AsyncExitStack() as stack:
             if on_progress:
                 stack.callback(asyncio.create_task(self._report_progress(on_progress)).cancel)
-            for target in self._plan.arms.values():
-                for each in (target, *target.fallbacks):
-                    await each.open()
-                    stack.push_async_callback(each.close)
-            await self._run_stage(self._plan.order)
-
-    async def _run_stage(self, positions: Sequence[int]) -> None:
-        for position in positions:
-            self._expect(position)
-        await Scheduler(self._maker, self._terms, self._groups(positions), self._keep).run()
-
-    def _expect(self, position: int) -> None:
-        """Plan a case, and count those of its trials that a resume carried over."""
-        plan = self._plan
-        case = plan.dataset[position]
-        metadata = plan.redactor.data(case.metadata)
-        names = plan.check_names[position]
-        self.evidence.plan(case.id, names, critical=case.critical, metadata=metadata, repeats=plan.repeats)
-        if position in self._stored_cases:
-            for trial in self._run.trials_of(question_of(case.id, case.input)):
-                self.carried += 1
-                self._kept[position, trial.arm, trial.repeat] = trial if trial.unscored else None
-                if not trial.unscored:
-                    self._count(trial)
+            await self._brake.unless_halted(open_targets(self._plan.callees, stack))
+            if not self._brake.status:
+                before_calls()
+            for stage in stages_of(self._plan, self._recorder.evidence):
+                self.stage = stage
+                for position in stage.positions:
+                    if not stage.optional or self._recorder.has_carried(position):
+                        self._recorder.expect(position, self._plan.dataset[position])
+                groups = self._groups(stage.positions)
+                await Scheduler(self._maker, self._terms, groups, self._recorder.keep).run()
+                if self._brake.status:
+                    break
 
     def _groups(self, positions: Sequence[int]) -> Iterator[list[Job]]:
         plan, arms = self._plan, list(self._plan.arms)
         for position in positions:
             case = plan.dataset[position]
             criteria = plan.checklist.for_case(case)
+            kept = {(trial.arm, trial.repeat): trial for trial in self._recorder.carried_trials(position)}
             for repeat in range(max(plan.repeats.values())):
-                # Arms take turns to go first, so that neither always finds a provider's cache warm.
+                # Arms take turns to go first, so that none always finds a provider's cache warm.
                 arms.append(arms.pop(0))
-                keys = [(position, arm, repeat) for arm in arms if repeat < plan.repeats[arm]]
-                wanted = [key for key in keys if self._kept.get(key, True)]
-                if wanted:
-                    yield [
-                        Job(position, case, criteria, key[1], repeat, self._kept.pop(key, None))
-                        for key in wanted
-                    ]
-
-    async def _keep(self, job: Job, trial: Trial) -> None:
-        redactor, number = self._plan.redactor, self._run.number
-        trial = redactor.trial(trial)
-        rows = [(tables.trials, trial_row(number, job.position, trial))]
-        if job.position not in self._stored_cases:
-            self._stored_cases.add(job.position)
-            question = question_of(job.case.id, job.case.input)
-            rows.append((tables.cases, case_row(number, job.position, question, redactor.case(job.case))))
-        self._writer.add(*rows)
-        self._count(trial)
-        if self._writer.full:
-            await self._writer.room()
-
-    def _count(self, trial: Trial) -> None:
-        self.evidence.add(trial)
-        self._done += 1
-        if trial.error_category:
-            self._failed += 1
-            self._saw_outage |= trial.external and trial.error_category in OUTAGE
+                jobs = [
+                    Job(position, case, criteria, arm, repeat, trial)
+                    for arm in arms
+                    if repeat < plan.repeats[arm]
+                    and ((trial := kept.get((arm, repeat))) is None or trial.unscored)
+                ]
+                if jobs:
+                    yield jobs
 
     async def _report_progress(self, show: Callable[[Progress], None]) -> None:
         try:
@@ -143,21 +128,33 @@ class Execution:
             show(self._progress())
 
     def _progress(self) -> Progress:
-        return Progress(self._done, self._plan.trials, self._failed, self.budget.spent_usd)
+        selection, recorder = self._plan.selection, self._recorder
+        total = len(selection.all if self.stage.optional else selection.sample) * self._plan.trials_per_case
+        return Progress(recorder.done, total, recorder.failed, self.budget.spent_usd)
 
     def _decide(self) -> Decision:
-        for arm, target in self._plan.arms.items():
-            for effect in target.take_effects(None):
-                self.evidence.add_stray_effect(arm, self._plan.redactor.effect(effect))
+        plan, evidence, status = self._plan, self._recorder.evidence, self._status()
+        for arm, target in plan.arms.items():
+            before = self._earlier.arms[arm].stray_effects if self._earlier and self._earlier.arms else []
+            for effect in dict.fromkeys([*before, *map(plan.redactor.effect, target.take_effects(None))]):
+                evidence.add_stray_effect(arm, effect)
         if self.cache and self.cache.hits:
-            self.evidence.interleaved = False
-        decision = decide(self.evidence, self._plan.rules, self._brake.status or Status.COMPLETE)
-        if self._brake.status in (Status.BLOCKED_EXTERNAL, Status.BUDGET_EXHAUSTED):
+            evidence.interleaved = False
+        blockers = promotion_blockers(plan, self.answers) if plan.rules.promotion else ()
+        decision = decide(
+            evidence, replace(plan.rules, promotion_blockers=tuple(blockers)), status, self.stage.look
+        )
+        if status in (Status.BLOCKED_EXTERNAL, Status.BUDGET_EXHAUSTED):
             after = 0 if decision.exit_code is ExitCode.INSUFFICIENT else len(decision.reasons)
-            decision.reasons.insert(after, self._plan.redactor.message(self._brake.reason))
-        elif self._saw_outage and decision.exit_code is ExitCode.INSUFFICIENT:
+            decision.reasons.insert(after, plan.redactor.message(self._brake.reason))
+        elif self._recorder.saw_outage and decision.exit_code is ExitCode.INSUFFICIENT:
             decision.status = Status.BLOCKED_EXTERNAL
         return decision
+
+    def _status(self) -> Status:
+        if self._brake.status and not (self.stage.optional and self._brake.status is Status.BUDGET_EXHAUSTED):
+            return self._brake.status
+        return Status.STOPPED_EARLY if self.stage.look and self.stage.look.unrun_cases else Status.COMPLETE
 
     def _store_failed(self, error: EvidenceError) -> None:
         self.stop(Status.INTERRUPTED, str(error))

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from gatewright.core.result import DatasetSummary, Decision, ExitCode, Result, Status
+from gatewright.core.result import DatasetSummary, Decision, ExitCode, Result, SplitUse, Status
 
 
 @dataclass
@@ -18,6 +18,8 @@ class Provenance:
     folder: Path
     lane: str | None = None
     rerun_of: str | None = None
+    test_split: SplitUse | None = None
+    spent_usd: float | None = 0.0
     dataset: DatasetSummary = field(default_factory=lambda: DatasetSummary(digest=None, cases=0))
 
     def __post_init__(self) -> None:
@@ -35,6 +37,8 @@ class Provenance:
             duration_s=round((datetime.now(UTC) - self._started).total_seconds(), 3),
             rerun_of=self.rerun_of,
             lane=self.lane,
+            spent_usd=self.spent_usd,
+            test_split=self.test_split,
             dataset=self.dataset,
             git_sha=self._git_sha,
             job_url=_job_url(),

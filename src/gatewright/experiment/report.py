@@ -7,7 +7,7 @@ import msgspec
 from gatewright.core.result import Result, Status
 from gatewright.experiment.outcome import Outcome, publish
 from gatewright.experiment.workspace import Workspace
-from gatewright.policy import ArmPlan, Evidence, Rules, decide
+from gatewright.policy import Evidence, Rules, decide
 from gatewright.store import StoredRun
 
 
@@ -19,17 +19,21 @@ def report(run_id: str, workspace: Workspace) -> Outcome:
 def _so_far(run: StoredRun) -> Result:
     """A run that was killed never summed up its trials."""
     repeats = run.manifest["repeats"]
-    arms = {name: ArmPlan(arm["label"], arm["digest"]) for name, arm in run.manifest["arms"].items()}
-    evidence = Evidence(arms, repeats=1, interleaved=False)
+    evidence = Evidence(run.arm_plans, repeats=1, interleaved=False)
     for case, trials in run.cases():
         evidence.plan(case.id, tuple(trials[0].scores), repeats=repeats)
         for trial in trials:
             evidence.add(trial)
     decision = decide(evidence, Rules(), Status.INTERRUPTED)
-    for name, arm in decision.arms.items():
+    for name, arm in decision.distinct_arms.items():
         arm.planned, arm.utility = run.result.dataset.cases * repeats[name], None
     if decision.comparison:
         decision.comparison.planned_cases, decision.comparison.routes = run.result.dataset.cases, []
     return msgspec.structs.replace(
-        run.result, arms=decision.arms, comparison=decision.comparison, failures=decision.failures
+        run.result,
+        arms=decision.arms,
+        chosen=decision.chosen,
+        comparison=decision.comparison,
+        failures=decision.failures,
+        spent_usd=None,
     )

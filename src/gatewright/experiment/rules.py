@@ -1,36 +1,59 @@
 """From a suite's `gates` and `policy`, and its gate checks, to the rules that the policy applies."""
 
+from typing import Literal
+
 from gatewright.checks import Checklist
 from gatewright.core.errors import did_you_mean
-from gatewright.policy import GATE_METRICS, Limit, Rules
+from gatewright.policy import BUILT_IN_GATES, GATE_METRICS, Limit, Rules, metric_named
+from gatewright.suite.gates import GateLimit, Gates
 from gatewright.suite.section import Section
-from gatewright.suite.settings import GateLimit, Suite
+from gatewright.suite.settings import Suite
+
+Bound = Literal["min", "max"]
 
 
 def rules_of(suite: Suite, checklist: Checklist) -> Rules:
-    gates, check_gates = {}, checklist.gates
-    for name in checklist.names:
-        if name in GATE_METRICS or name == "critical":
-            where = checklist.shared[name].section if name in checklist.shared else suite.section["dataset"]
-            raise where.error(f"a check cannot be named {name!r}, which is a built-in gate", "Rename it.")
-    for name, given in suite.settings.gates.items():
-        section = suite.section["gates"][name]
-        if name in GATE_METRICS:
-            metric = GATE_METRICS[name]
-            gates[name] = _limit(section, given, metric.bound, is_rate=metric.is_rate)
-        elif name in checklist.names:
-            check_gates[name] = _limit(section, given, "min", is_rate=True).threshold
+    for name in set(checklist.names).intersection(BUILT_IN_GATES):
+        where = checklist.shared[name].section if name in checklist.shared else suite.section["dataset"]
+        raise where.error(f"a check cannot be named {name!r}, which is a built-in gate", "Rename it.")
+    gates, check_gates = limits_of(suite.section["gates"], suite.settings.gates, checklist)
+    for name in check_gates.keys() & checklist.shared.keys():
+        checklist.shared[name].decisive = check_gates[name] == 1
+    return Rules(
+        policy=suite.settings.policy,
+        gates=gates,
+        check_gates=checklist.gates | check_gates,
+        structure_checks=checklist.structure_checks,
+        seed=suite.settings.seed,
+        labels={name: tuple(check.labels) for (name, _), (_, check) in checklist.judges.items()},
+    )
+
+
+def limits_of(
+    section: Section, given: Gates, checklist: Checklist
+) -> tuple[dict[str, Limit], dict[str, float]]:
+    """The limits on metrics, and the pass rates of checks."""
+    gates: dict[str, Limit] = {}
+    check_gates: dict[str, float] = {}
+    grades = {f"grades.{label}" for _, check in checklist.judges.values() for label in check.labels}
+    for name, limit in given.items():
+        if (name in GATE_METRICS or name in grades) and (metric := metric_named(name)):
+            gates[name] = _limit(section[name], limit, metric.bound, is_rate=metric.is_rate)
+        elif name in checklist.names or name in checklist.shared:
+            rate = _limit(section[name], limit, "min", is_rate=True).threshold
+            # A lane's sample may have no case for a check.
+            check_gates |= {name: rate} if name in checklist.names else {}
         else:
-            raise section.error(
-                f"unknown gate {name!r}", did_you_mean(name, [*GATE_METRICS, *checklist.names])
-            )
-    return Rules(suite.settings.policy, gates, check_gates, checklist.structure_checks, suite.settings.seed)
+            valid = [*GATE_METRICS, *grades, *checklist.names]
+            raise section[name].error(f"unknown gate {name!r}", did_you_mean(name, valid))
+    return gates, check_gates
 
 
-def _limit(section: Section, given: float | GateLimit, bound: str, *, is_rate: bool) -> Limit:
+def _limit(section: Section, given: float | GateLimit, bound: Bound | None, *, is_rate: bool) -> Limit:
     """A limit on the wrong side, such as a minimum latency, would pass the worst runs."""
     name = section.keys[-1]
-    limit = given if isinstance(given, GateLimit) else GateLimit(min=given)
+    limit = given if isinstance(given, GateLimit) else GateLimit(min=given, max=None)
+    bound = bound or ("min" if limit.max is None else "max")
     threshold, other = (limit.min, limit.max) if bound == "min" else (limit.max, limit.min)
     if threshold is None or other is not None:
         example = "0.95" if bound == "min" else "{max: ...}"
@@ -38,4 +61,4 @@ def _limit(section: Section, given: float | GateLimit, bound: str, *, is_rate: b
     if threshold < 0 or (is_rate and threshold > 1):
         fix = "A rate is from 0 to 1: write 95% as 0.95." if is_rate else "It cannot be negative."
         raise section.error(f"`{name}` cannot be {threshold:g}", fix)
-    return Limit(threshold, "min" if bound == "min" else "max")
+    return Limit(threshold, bound)

@@ -39,6 +39,7 @@ def suite_schema() -> dict[str, Any]:
     keys["checks"]["anyOf"] = [{"type": "array", "items": {"$ref": "#/$defs/Check"}}]
     for arm in ("baseline", "candidate"):
         keys[arm]["$ref"] = "#/$defs/Target"
+    keys["candidates"]["anyOf"] = [{"type": "object", "additionalProperties": {"$ref": "#/$defs/Target"}}]
     return _DRAFT | suite | {"title": "Gatewright suite", "$defs": definitions}
 
 

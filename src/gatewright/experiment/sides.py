@@ -1,20 +1,19 @@
 """One side of a comparison: a stored run's candidate, or a file of scores."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from msgspec import convert
 
+from gatewright.core.answer import Effect
 from gatewright.core.case import Case
 from gatewright.core.digest import digest
-from gatewright.core.errors import EvidenceError
-from gatewright.core.result import Status
 from gatewright.core.trial import CANDIDATE, Trial
 from gatewright.datasets import load_scores
 from gatewright.experiment.workspace import Workspace
-from gatewright.policy import ArmPlan, Rules
+from gatewright.policy import ArmPlan, Look, Rules
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,8 @@ class Side:
     find: Callable[[str], tuple[Case | None, list[Trial]]]
     checks: str | None = None
     rules: Rules | None = None
+    stray_effects: Collection[Effect] = ()
+    look: Look | None = None
 
 
 def side_of(name: str, arm: str, workspace: Workspace) -> Side:
@@ -65,22 +66,22 @@ def _score_file(path: Path, arm: str) -> Side:
 def _stored_run(run_id: str, arm: str, workspace: Workspace) -> Side:
     run = workspace.runs.get(run_id)
     result = run.result
-    if result.status not in (Status.COMPLETE, Status.STOPPED_EARLY):
-        problem = f"run {result.run_id} ended as {result.status}, so its evidence is not whole"
-        raise EvidenceError("", problem, f"Finish it first: gatewright run --resume {result.run_id}")
+    run.require_finished()
+    own = run.candidate_arm
     positions = {case.id: position for position, case in run.case_list()}
 
     def find(case_id: str) -> tuple[Case | None, list[Trial]]:
         if case_id not in positions:
             return None, []
         case, trials = run.case_at(positions[case_id])
-        trials = [trial for trial in trials if trial.arm == CANDIDATE]
+        trials = [trial for trial in trials if trial.arm == own]
         for trial in trials:
             trial.arm = arm
         return case, trials
 
     candidate = result.arms[CANDIDATE]
-    is_model = "model" in run.manifest["arms"][CANDIDATE]["settings"]
-    plan = ArmPlan(f"{candidate.label} in run {result.run_id}", candidate.digest, is_model)
+    plan = replace(run.arm_plans[own], label=f"{candidate.label} in run {result.run_id}")
     rules = convert(run.manifest["rules"], Rules)
-    return Side(plan, positions, find, run.manifest["parts"]["checks"], rules)
+    return Side(
+        plan, positions, find, run.manifest["parts"]["checks"], rules, candidate.stray_effects, run.last_look
+    )

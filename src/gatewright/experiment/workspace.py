@@ -1,7 +1,7 @@
 """`.gatewright/`, beside the suite: the default store, and a folder of artifacts for each run."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,6 +33,8 @@ class Workspace:
     @classmethod
     def nearest(cls, db: str | None = None, out: Path | None = None) -> Self:
         """For commands that take no suite: the store used last, here or up to two folders down."""
+        if db and "://" not in db and not Path(db).is_file():
+            raise InputError("--db", f"there is no store {db}", "Check the path.")
         found = [path for depth in range(3) for path in Path().glob(f"{'[!.]*/' * depth}{_FOLDER}/{_STORE}")]
         newest = max(found, key=lambda path: path.stat().st_mtime, default=None)
         return cls(newest.parents[1] if newest else Path(), db, out)
@@ -62,6 +64,15 @@ class Workspace:
             except OSError as error:
                 problem = f"cannot write to {shown(self.out)}: {error.strerror}"
                 raise InputError("--out", problem, "Name a folder that can be written to.") from None
+
+    def spare(self, inputs: Collection[Path], names: Iterable[str]) -> None:
+        """Refuse an `--out` where artifacts would replace what the run reads, and write nothing there."""
+        for name in names if self.out else ():
+            if self.out and (path := self.out / name).resolve() in inputs:
+                self.out = None
+                raise InputError(
+                    "--out", f"the run would overwrite its own input {shown(path)}", "Name another folder."
+                )
 
     def __enter__(self) -> Self:
         return self

@@ -1,5 +1,6 @@
 """Answers of models, kept for `--cache`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from msgspec import to_builtins
@@ -20,7 +21,7 @@ _decode = Decoder(Answer).decode
 class AnswerCache:
     """Only earlier runs' answers are hits, so a run's calls do not depend on which finished first."""
 
-    def __init__(self, database: Database, writer: Writer, redactor: Redactor) -> None:
+    def __init__(self, database: Database, writer: Writer, redactor: Callable[[], Redactor]) -> None:
         self._database, self._writer, self._redactor = database, writer, redactor
         self.hits = 0
         columns = cached_answers.c
@@ -40,7 +41,7 @@ class AnswerCache:
         return None if found is None else _decode(found)
 
     def put(self, key: str, answer: Answer) -> None:
-        data = to_builtins(replace(answer, first_byte_ms=None, first_token_ms=None))
+        data = to_builtins(replace(answer, latency_ms=None, first_byte_ms=None, first_token_ms=None))
         # An answer that holds a secret can be neither stored as it is, nor checked without it.
-        if self._redactor.data(data) == map_text(data, str):
+        if self._redactor().data(data) == map_text(data, str):
             self._writer.add((cached_answers, {"key": key, "body": body(data)}))

@@ -105,11 +105,15 @@ class Database:
             fix = (
                 "Check that the disk has room and the database is reachable. `--resume last` continues a run."
             )
+            if "not a database" in cause:
+                fix = "Name a Gatewright store, or a file that does not exist yet."
             raise EvidenceError(self.where, f"the store cannot be {action}: {cause}", fix) from None
 
 
 def _sqlite_engine(url: URL) -> Engine:
     engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None})
+    # Many rows to a statement. Row by row, each would hand the interpreter to another thread and back.
+    engine.dialect.use_insertmanyvalues_wo_returning = True
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:

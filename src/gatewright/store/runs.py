@@ -7,14 +7,16 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
+from msgspec import convert
 from msgspec.json import Decoder, decode
 from sqlalchemy import Select, bindparam, select
 
 from gatewright.core.case import Case
-from gatewright.core.errors import InputError, did_you_mean
+from gatewright.core.errors import EvidenceError, InputError, did_you_mean
 from gatewright.core.record import RunRecord
-from gatewright.core.result import Result
-from gatewright.core.trial import Trial
+from gatewright.core.result import Result, Status
+from gatewright.core.trial import CANDIDATE, Trial
+from gatewright.policy import ArmPlan, Look
 from gatewright.store.database import Database
 from gatewright.store.rows import body, case_row, trial_row
 from gatewright.store.tables import cases, runs, trials
@@ -50,6 +52,37 @@ class StoredRun:
     @property
     def record(self) -> RunRecord:
         return RunRecord(self.result, self.manifest, self.cases)
+
+    @property
+    def candidate_arm(self) -> str:
+        """Of several candidates, the one that was chosen."""
+        if arm := CANDIDATE if CANDIDATE in self.manifest["arms"] else self.result.chosen:
+            return arm
+        problem = f"run {self.result.run_id} has several candidates, and ended before one was chosen"
+        raise EvidenceError("", problem, "Finish it with --resume.")
+
+    @property
+    def arm_plans(self) -> dict[str, ArmPlan]:
+        return convert(self.manifest["arm_plans"], dict[str, ArmPlan])
+
+    @property
+    def last_look(self) -> Look | None:
+        """Cases that stopped coming for looking decisive stay under the stricter level of that look."""
+        stop = self.result.early_stop
+        return Look(stop.look, stop.unrun_cases, gates_need_unrun=False) if stop else None
+
+    def require_sound(self) -> None:
+        if self.result.status is Status.INVALID:
+            problem = f"run {self.result.run_id} was invalid, so its trials are no evidence"
+            raise InputError("", problem, "Mend the cause, and start a new run.")
+
+    def require_finished(self) -> None:
+        """Cases that never ran are not in the store, and would drop out of a new decision unseen."""
+        self.require_sound()
+        run_id, status = self.result.run_id, self.result.status
+        if status not in (Status.COMPLETE, Status.STOPPED_EARLY):
+            problem = f"run {run_id} ended as {status}, so its evidence is not whole"
+            raise EvidenceError("", problem, f"Finish it first: gatewright run --resume {run_id}")
 
     def cases(self) -> Iterator[tuple[Case, list[Trial]]]:
         with self.database.read() as connection:
@@ -92,6 +125,10 @@ def _grouped(rows: Iterable[Any]) -> Iterator[tuple[Case, list[Trial]]]:
         yield _decode_case(row[1]), list(latest.values())
 
 
+def _summary(result: Result) -> dict[str, Any]:
+    return {"result": body(result), "suite": result.name, "exit_code": int(result.exit_code)}
+
+
 class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -101,9 +138,7 @@ class Runs:
         row = {"id": result.run_id, "fingerprint": manifest["fingerprint"], "manifest": body(manifest)}
         pending = iter(carried)
         with self._database.write() as connection:
-            number = connection.scalars(
-                runs.insert().returning(runs.c.number), row | {"result": body(result)}
-            ).one()
+            number = connection.scalars(runs.insert().returning(runs.c.number), row | _summary(result)).one()
             while batch := list(islice(pending, _BATCH)):
                 connection.execute(cases.insert(), [case_row(number, *each[:3]) for each in batch])
                 rows = [
@@ -114,7 +149,7 @@ class Runs:
 
     def finish(self, result: Result) -> None:
         with self._database.write() as connection:
-            connection.execute(runs.update().where(runs.c.id == result.run_id), {"result": body(result)})
+            connection.execute(runs.update().where(runs.c.id == result.run_id), _summary(result))
 
     def get(self, run_id: str, where: str = "") -> StoredRun:
         """By id, or the newest for `last`."""
@@ -128,6 +163,20 @@ class Runs:
             )
         fix = did_you_mean(run_id, recent).replace("Valid names", "The latest runs")
         raise InputError(where, f"there is no run {run_id!r} in {self._database.where}", fix)
+
+    def last_of(self, suite_name: str, where: str) -> StoredRun:
+        """In a shared store the newest run may be another suite's."""
+        return next(iter(self._newest(select(runs).where(runs.c.suite == suite_name), 1)), None) or self.get(
+            LAST, where
+        )
+
+    def last_passed(self, suite_name: str, where: str) -> StoredRun:
+        """As a baseline, a rejected run would let the same regression through on the next try."""
+        passed = (runs.c.suite == suite_name) & (runs.c.exit_code == 0)
+        if found := self._newest(select(runs).where(passed), 1):
+            return found[0]
+        problem = f"there are no runs of this suite that passed, in {self._database.where}"
+        raise InputError(where, problem, "Run it without a baseline first, or name a run by its id.")
 
     def with_fingerprint(self, fingerprint: str, limit: int) -> list[StoredRun]:
         """Earlier runs of the same dataset, targets and checks, newest first."""

@@ -14,6 +14,8 @@ runs = Table(
     Column("number", Integer, primary_key=True),
     Column("id", String(40), nullable=False, unique=True),
     Column("fingerprint", String(64), nullable=False, index=True),
+    Column("suite", Text, nullable=False),
+    Column("exit_code", Integer, nullable=False),
     Column("manifest", Text, nullable=False),
     # A run starts out as interrupted, which is what it stays if its process is killed.
     Column("result", Text, nullable=False),

@@ -13,6 +13,8 @@ def upgrade() -> None:
         Column("number", Integer, primary_key=True),
         Column("id", String(40), nullable=False, unique=True),
         Column("fingerprint", String(64), nullable=False, index=True),
+        Column("suite", Text, nullable=False),
+        Column("exit_code", Integer, nullable=False),
         Column("manifest", Text, nullable=False),
         Column("result", Text, nullable=False),
     )

@@ -21,3 +21,6 @@ Db = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 Cache = Annotated[bool, Option("--cache", help="Reuse models' and judges' answers from earlier runs.")]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Make the calls on this Ray cluster, or a `local` one.")
+]

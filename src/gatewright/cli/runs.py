@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from gatewright.cli.options import DEFAULT_SUITE, Cache, Db, Json, Out, SuitePath
+from gatewright.cli.options import DEFAULT_SUITE, Cache, Db, Json, Out, Ray, SuitePath
 
 
 def run(
@@ -27,10 +27,11 @@ def run(
     ] = None,
     cache: Cache = False,
     db: Db = None,
+    ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """Run a suite's baseline and candidate on its cases, and decide."""
-    options = {"lane": lane, "early_stop": early_stop, "reason": reason, "resume": resume}
+    options = {"lane": lane, "early_stop": early_stop, "reason": reason, "resume": resume, "ray": ray}
     _carry_out(suite, as_json, out=out, db=db, cache=cache, **options)
 
 

@@ -18,7 +18,7 @@ from gatewright.suite.settings import Suite
 Cases = str | PathLike[str] | Iterable[Any]
 App = Callable[..., Any] | Mapping[str, Any] | str
 Checks = Sequence[Callable[..., Any] | Mapping[str, Any] | str]
-_RUN_OPTIONS = ("db", "lane", "early_stop", "reason", "resume", "cache")
+_RUN_OPTIONS = ("db", "lane", "early_stop", "reason", "resume", "cache", "ray")
 
 
 def evaluate(

@@ -49,7 +49,7 @@ class Plan:
         early_stop: bool = False,
         replay: Replay | None = None,
     ) -> None:
-        self.suite, self.settings, self._host = suite, suite.settings, host
+        self.suite, self.settings, self.host, self.cleanup = suite, suite.settings, host, cleanup
         self.lane = lane_of(lane, self.settings.lanes, self.settings.repeats, self.settings.budget_usd)
         if replay:
             self.lane = replace(self.lane, repeats=None)
@@ -80,12 +80,12 @@ class Plan:
 
     @property
     def redactor(self) -> Redactor:
-        return self._host.environment.redactor()
+        return self.host.environment.redactor()
 
     @property
     def callees(self) -> list[Target]:
         """The arms, and the models of the judges."""
-        return [*self.arms.values(), *self._host.judge_models.values()]
+        return [*self.arms.values(), *self.host.judge_models.values()]
 
     @property
     def trials_per_case(self) -> int:

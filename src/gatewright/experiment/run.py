@@ -42,6 +42,7 @@ class RunOptions:
     resume: str | None = None
     rescore: str | None = None
     cache: bool = False
+    ray: str | None = None
     on_progress: Callable[[Progress], None] | None = None
     app_loop: "AbstractEventLoop | None" = None
 
@@ -104,9 +105,13 @@ class Experiment:
                 Plan(suite, host, cleanup, options.lane or source.result.lane, early_stop=early_stop)
             )
             history.require_resumable(source, plan)
-            return self._carry_out(plan, source, history.carried_trials(source, plan))
+            return self._carry_out(self._distributed(plan), source, history.carried_trials(source, plan))
         plan = self._adopt(Plan(suite, host, cleanup, options.lane, early_stop=options.early_stop))
-        return self._estimate(plan) if options.lane == STATIC else self._carry_out(plan, None, ())
+        return (
+            self._estimate(plan)
+            if options.lane == STATIC
+            else self._carry_out(self._distributed(plan), None, ())
+        )
 
     def _named_run(self, run_id: str, suite: Suite) -> StoredRun:
         runs = self._workspace.runs
@@ -117,6 +122,13 @@ class Experiment:
         provenance = self._provenance
         provenance.name, provenance.lane = plan.redactor.text(plan.suite.name), plan.lane.name
         provenance.dataset = DatasetSummary(digest=plan.dataset.digest, cases=len(plan.selection.sample))
+        return plan
+
+    def _distributed(self, plan: Plan) -> Plan:
+        if self._options.ray:
+            from gatewright.cluster import distribute
+
+            plan.arms = distribute(plan.arms, plan.suite, plan.host, self._options.ray, plan.cleanup)
         return plan
 
     def _estimate(self, plan: Plan) -> RunRecord:

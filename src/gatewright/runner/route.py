@@ -137,7 +137,7 @@ class Route:
 
     async def _within_deadline(self, request: Request) -> Answer | Failure:
         try:
-            async with asyncio.timeout(self._terms.timeout):
+            async with asyncio.timeout(None if self._target.own_deadline else self._terms.timeout):
                 result = await self._target.attempt(request)
             return settled(result) if isinstance(result, Answer) else result
         except TimeoutError:

@@ -51,6 +51,8 @@ class SuiteSettings(Settings):
     policy: Policy = Field(Policy(), description="The margins of the verdict.")
     lanes: LaneOverrides | None = Field(None, description="Overrides of the lanes' sizes and budgets.")
     load: Any = Field(None, description="For `gatewright load`: test users, and the phases of the load.")
+    langfuse: Any = Field(None, description="Export to Langfuse: {required: true or false}.")
+    otlp: Any = Field(None, description="Export traces to an OpenTelemetry receiver.")
     redact: list[str] = Field([], description="Regular expressions for text that must not be kept.")
 
 
@@ -77,7 +79,17 @@ class Suite:
         if section.raw is None:
             raise section.error("the suite is empty", "`gatewright init` writes one to start from.")
         settings = section.parse(
-            SuiteSettings, untouched=("dataset", "baseline", "candidate", "candidates", "checks", "load")
+            SuiteSettings,
+            untouched=(
+                "dataset",
+                "baseline",
+                "candidate",
+                "candidates",
+                "checks",
+                "load",
+                "langfuse",
+                "otlp",
+            ),
         )
         environment.patterns += map(compile_mask, section["redact"])
         return cls(section, settings, environment, document)

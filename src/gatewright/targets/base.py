@@ -76,6 +76,8 @@ class Target(ABC):
     reports_tools = True
     # The folder of code that it imports into this process.
     code_root: Path | None = None
+    # Whether it applies the suite's timeout itself, as a target that runs elsewhere must.
+    own_deadline = False
     # Whose fault a missed deadline is.
     on_timeout = Category.APP_TIMEOUT
     # Whether its calls report their cost, and whether that is known to be nothing.

@@ -15,6 +15,7 @@ from gatewright.suite.kinds import Kinds
 from gatewright.suite.manifest import function_name, manifest_of
 from gatewright.suite.patterns import REGEX_SECONDS, compile_path, compile_regex
 from gatewright.suite.section import Section
+from gatewright.suite.where import Where
 from gatewright.targets import Host
 
 CHECK_KINDS = Kinds("check", CheckSettings)
@@ -44,7 +45,7 @@ class Criterion:
         self.decisive = self.gate == 1
         self.turn = settings.turn
         self._negate = settings.negate
-        self._where = {key: _spellings(section["where"][key]) for key in settings.where}
+        self.applies_to = Where(section["where"])
         self._path = compile_path(settings.path, section["path"].where) if settings.path else None
         self._extract = (
             compile_regex(settings.extract, section["extract"].where) if settings.extract else None
@@ -53,12 +54,6 @@ class Criterion:
     @cached_property
     def manifest(self) -> dict[str, Any]:
         return manifest_of(self.section, self.check.contents())
-
-    def applies_to(self, case: Case) -> bool:
-        return all(
-            key in case.metadata and not wanted.isdisjoint(_texts(case.metadata[key]))
-            for key, wanted in self._where.items()
-        )
 
     def validate(self, case: Case, turns: int) -> None:
         if self.turn and self.turn > turns:
@@ -114,12 +109,3 @@ def _as_mapping(section: Section) -> Section:
     if section.raw not in CHECK_KINDS.names:
         raise section.error(f"unknown check {section.raw!r}", did_you_mean(section.raw, CHECK_KINDS.names))
     return replace(section, raw={section.raw: None})
-
-
-def _spellings(wanted: Section) -> set[str]:
-    return {*_texts(wanted.value()), *_texts(wanted.as_typed().value())}
-
-
-def _texts(value: Any) -> list[str]:
-    """Metadata matches as text and in any case: a table holds `3` and `TRUE` where JSON holds values."""
-    return [nfc(as_text(item)).strip().casefold() for item in (value if isinstance(value, list) else [value])]

@@ -31,21 +31,28 @@ class Tools(Check):
 
     def __init__(self, section: Section, host: Host) -> None:
         super().__init__(section, host)
-        self._match = section.parse(ToolsSettings).match
+        settings = section.parse(ToolsSettings)
+        self._match = settings.match
+        self.expects_calls = settings.match != "forbidden" and not settings.negate
         self._argument = Argument(section["tools"])
 
     def validate(self, case: Case) -> None:
-        if not self._wanted(case) and self._match != "exact":
+        if not self.wanted(case) and self._match != "exact":
             problem = f"`match: {self._match}` with no tools cannot fail"
             raise self._argument.section.error(problem, "Name a tool, or use `match: exact` to require none.")
 
     def score(self, answer: Answer, case: Case) -> Score:
-        wanted = self._wanted(case)
+        wanted = self.wanted(case)
         if _RULES[self._match](wanted, answer.tools):
             return Score(1)
         return Score(0, f"called {_listed(answer.tools)}; {self._match}: {_listed(wanted)}")
 
-    def _wanted(self, case: Case) -> list[ToolCall]:
+    def routing(self, calls: Sequence[ToolCall], case: Case) -> tuple[bool, bool]:
+        """Whether the calls are exactly those wanted, and whether they contain them."""
+        wanted = self.wanted(case)
+        return _exact(wanted, calls), _contains(wanted, calls)
+
+    def wanted(self, case: Case) -> list[ToolCall]:
         given = self._argument.of(case)
         for call in given if isinstance(given, list) else [given]:
             # A misspelt `arguments` would otherwise accept any.

@@ -38,6 +38,7 @@ def gatewright(
 for command in (
     setup.init,
     runs.run,
+    runs.load,
     runs.rescore,
     runs.compare,
     runs.report,

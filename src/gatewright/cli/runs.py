@@ -1,13 +1,16 @@
-"""Commands that end in a result: `run`, `rescore`, `compare` and `report`."""
+"""Commands that end in a result: `run`, `load`, `rescore`, `compare` and `report`."""
 
 import sys
 from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from gatewright.cli.options import DEFAULT_SUITE, Cache, Db, Json, Out, Ray, SuitePath
+
+if TYPE_CHECKING:
+    from gatewright.experiment.run import Experiment
 
 
 def run(
@@ -31,8 +34,19 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a suite's baseline and candidate on its cases, and decide."""
+    from gatewright.experiment.run import Experiment
+
     options = {"lane": lane, "early_stop": early_stop, "reason": reason, "resume": resume, "ray": ray}
-    _carry_out(suite, as_json, out=out, db=db, cache=cache, **options)
+    _carry_out(Experiment, suite, as_json, out=out, db=db, cache=cache, **options)
+
+
+def load(
+    suite: SuitePath = DEFAULT_SUITE, out: Out = None, db: Db = None, ray: Ray = None, as_json: Json = False
+) -> None:
+    """Put the candidate under the suite's load, and grade its answers."""
+    from gatewright.load.run import LoadTest
+
+    _carry_out(LoadTest, suite, as_json, out=out, db=db, ray=ray)
 
 
 def rescore(
@@ -47,22 +61,29 @@ def rescore(
 ) -> None:
     """Score a stored run's answers with today's checks, as a new run. No target is called."""
     from gatewright.experiment.rescoring import suite_of
+    from gatewright.experiment.run import Experiment
 
     _carry_out(
-        suite or suite_of(run_id, db) or DEFAULT_SUITE, as_json, rescore=run_id, out=out, db=db, cache=cache
+        Experiment,
+        suite or suite_of(run_id, db) or DEFAULT_SUITE,
+        as_json,
+        rescore=run_id,
+        out=out,
+        db=db,
+        cache=cache,
     )
 
 
-def _carry_out(suite: Path, as_json: bool, **options: Any) -> None:
+def _carry_out(kind: "type[Experiment]", suite: Path, as_json: bool, **options: Any) -> None:
     from gatewright.cli.display import finish
     from gatewright.cli.process import on_interrupt
     from gatewright.cli.progress import progress_display
-    from gatewright.experiment.run import Experiment, RunOptions
+    from gatewright.experiment.run import RunOptions
 
     path = suite / DEFAULT_SUITE if suite.is_dir() else suite
     # An app's own prints must not end up inside the JSON.
     with redirect_stdout(sys.stderr) if as_json else nullcontext(), progress_display() as on_progress:
-        experiment = Experiment.of_file(path, RunOptions(on_progress=on_progress, **options))
+        experiment = kind.of_file(path, RunOptions(on_progress=on_progress, **options))
         on_interrupt(experiment.interrupt)
         outcome = experiment.run()
     finish(outcome, as_json=as_json)

@@ -1,27 +1,26 @@
-"""Carries out a plan, stage by stage, and decides."""
+"""What every way of making trials has: an event loop, a brake, a budget, and the path to the store."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from gatewright.core.answer import Effect
 from gatewright.core.errors import EvidenceError
-from gatewright.core.result import Decision, ExitCode, Result, Status
+from gatewright.core.result import Decision, ExitCode, Status
 from gatewright.experiment.hosting import open_targets
 from gatewright.experiment.plan import Plan
-from gatewright.experiment.promotion import promotion_blockers
-from gatewright.experiment.recorder import Recorder, Source
-from gatewright.experiment.stages import Stage, stages_of
-from gatewright.policy import decide
+from gatewright.experiment.recorder import Recorder
 from gatewright.runner.brake import Brake
 from gatewright.runner.budget import Budget
-from gatewright.runner.job import Job
-from gatewright.runner.scheduler import Scheduler
 from gatewright.runner.terms import Terms
-from gatewright.runner.trials import TrialMaker
 from gatewright.store import StoredRun, Writer
 from gatewright.store.cache import AnswerCache
+
+if TYPE_CHECKING:
+    from gatewright.tracing import Export
 
 _PROGRESS_SECONDS = 0.2
 
@@ -34,90 +33,72 @@ class Progress:
     spent_usd: float | None
 
 
-class Execution:
-    """`earlier` is the result of the run whose trials `run` has taken over."""
+OnProgress = Callable[[Progress], None] | None
 
-    def __init__(self, plan: Plan, run: StoredRun, earlier: Result | None, *, cache: bool) -> None:
-        self._plan, self._earlier = plan, earlier
+
+class Execution(ABC):
+    def __init__(self, plan: Plan, run: StoredRun, export: "Export | None", *, cache: bool) -> None:
+        self.plan = plan
+        self.brake, self.budget = Brake(), Budget(plan.lane.budget_usd)
         self._loop = asyncio.new_event_loop()
-        self._brake = Brake()
-        self.budget = Budget(plan.lane.budget_usd)
         self._writer = Writer(run.database, self._store_failed)
-        self._recorder = Recorder(plan, run, self._writer)
+        self.recorder = Recorder(plan, run, self._writer, export)
         self.cache = AnswerCache(run.database, self._writer, lambda: plan.redactor) if cache else None
         settings = plan.settings
-        concurrency = min(settings.concurrency, len(plan.selection.all) * plan.trials_per_case)
-        self._terms = Terms(
-            settings.timeout, settings.retries, concurrency, self.budget, self._brake, self.cache
+        self.terms = Terms(
+            settings.timeout, settings.retries, settings.concurrency, self.budget, self.brake, self.cache
         )
-        self._maker = TrialMaker(plan.arms, self._terms, measure_reliability=settings.measure_reliability)
-        self.stage = Stage(())
+
+    @abstractmethod
+    async def make_trials(self) -> None:
+        """The targets are open. Return soon after the brake is pulled."""
+
+    @abstractmethod
+    def decide(self) -> Decision: ...
 
     @property
+    @abstractmethod
     def cases(self) -> int:
-        return len(self._recorder.evidence.case_numbers)
+        """How many the run has planned so far."""
 
-    @property
-    def answers(self) -> Counter[Source]:
-        return self._recorder.answers
+    @abstractmethod
+    def trials_done_and_due(self) -> tuple[int, int]: ...
 
-    @property
-    def carried(self) -> int:
-        return self._recorder.carried
+    def notes(self) -> Iterator[str]:
+        yield from self.recorder.notes()
+        if self.cache:
+            yield f"Cache hits: {self.cache.hits:,}. They spent nothing, and give no latency evidence."
+        budget = self.budget
+        if budget.unpriced_calls and (budget.spent_usd or budget.limited):
+            covering = f"The budget of ${budget.limit:g} caps" if budget.limited else "The total is"
+            yield f"Calls that reported no cost: {budget.unpriced_calls:,}. {covering} only the known spend."
 
-    def run(
-        self, on_progress: Callable[[Progress], None] | None, before_calls: Callable[[], None]
-    ) -> Decision:
+    def run(self, on_progress: OnProgress, before_calls: Callable[[], None]) -> Decision:
         try:
             with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-                runner.run(self._run_stages(on_progress, before_calls))
+                runner.run(self._with_open_targets(on_progress, before_calls))
         finally:
             self._writer.close()
         if self._writer.error:
             raise self._writer.error
-        return self._decide()
+        return self._with_cause(self.decide())
 
     def stop(self, status: Status, reason: str) -> None:
         """From any thread, or a signal handler."""
         with suppress(RuntimeError):  # it has ended already
-            self._loop.call_soon_threadsafe(self._brake.pull, status, reason)
+            self._loop.call_soon_threadsafe(self.brake.pull, status, reason)
 
-    async def _run_stages(
-        self, on_progress: Callable[[Progress], None] | None, before_calls: Callable[[], None]
-    ) -> None:
+    def stray_effects(self, arm: str) -> list[Effect]:
+        return list(map(self.plan.redactor.effect, self.plan.arms[arm].take_effects(None)))
+
+    async def _with_open_targets(self, on_progress: OnProgress, before_calls: Callable[[], None]) -> None:
         async with AsyncExitStack() as stack:
             if on_progress:
                 stack.callback(asyncio.create_task(self._report_progress(on_progress)).cancel)
-            await self._brake.unless_halted(open_targets(self._plan.callees, stack))
-            if not self._brake.status:
+            await self.brake.unless_halted(open_targets(self.plan.callees, stack))
+            if not self.brake.status:
                 before_calls()
-            for stage in stages_of(self._plan, self._recorder.evidence):
-                self.stage = stage
-                for position in stage.positions:
-                    if not stage.optional or self._recorder.has_carried(position):
-                        self._recorder.expect(position, self._plan.dataset[position])
-                groups = self._groups(stage.positions)
-                await Scheduler(self._maker, self._terms, groups, self._recorder.keep).run()
-                if self._brake.status:
-                    break
-
-    def _groups(self, positions: Sequence[int]) -> Iterator[list[Job]]:
-        plan, arms = self._plan, list(self._plan.arms)
-        for position in positions:
-            case = plan.dataset[position]
-            criteria = plan.checklist.for_case(case)
-            kept = {(trial.arm, trial.repeat): trial for trial in self._recorder.carried_trials(position)}
-            for repeat in range(max(plan.repeats.values())):
-                # Arms take turns to go first, so that none always finds a provider's cache warm.
-                arms.append(arms.pop(0))
-                jobs = [
-                    Job(position, case, criteria, arm, repeat, trial)
-                    for arm in arms
-                    if repeat < plan.repeats[arm]
-                    and ((trial := kept.get((arm, repeat))) is None or trial.unscored)
-                ]
-                if jobs:
-                    yield jobs
+            await self.make_trials()
 
     async def _report_progress(self, show: Callable[[Progress], None]) -> None:
         try:
@@ -128,33 +109,16 @@ class Execution:
             show(self._progress())
 
     def _progress(self) -> Progress:
-        selection, recorder = self._plan.selection, self._recorder
-        total = len(selection.all if self.stage.optional else selection.sample) * self._plan.trials_per_case
-        return Progress(recorder.done, total, recorder.failed, self.budget.spent_usd)
+        return Progress(*self.trials_done_and_due(), self.recorder.failed, self.budget.spent_usd)
 
-    def _decide(self) -> Decision:
-        plan, evidence, status = self._plan, self._recorder.evidence, self._status()
-        for arm, target in plan.arms.items():
-            before = self._earlier.arms[arm].stray_effects if self._earlier and self._earlier.arms else []
-            for effect in dict.fromkeys([*before, *map(plan.redactor.effect, target.take_effects(None))]):
-                evidence.add_stray_effect(arm, effect)
-        if self.cache and self.cache.hits:
-            evidence.interleaved = False
-        blockers = promotion_blockers(plan, self.answers) if plan.rules.promotion else ()
-        decision = decide(
-            evidence, replace(plan.rules, promotion_blockers=tuple(blockers)), status, self.stage.look
-        )
-        if status in (Status.BLOCKED_EXTERNAL, Status.BUDGET_EXHAUSTED):
-            after = 0 if decision.exit_code is ExitCode.INSUFFICIENT else len(decision.reasons)
-            decision.reasons.insert(after, plan.redactor.message(self._brake.reason))
-        elif self._recorder.saw_outage and decision.exit_code is ExitCode.INSUFFICIENT:
+    def _with_cause(self, decision: Decision) -> Decision:
+        insufficient = decision.exit_code is ExitCode.INSUFFICIENT
+        if decision.status in (Status.BLOCKED_EXTERNAL, Status.BUDGET_EXHAUSTED):
+            cause = self.plan.redactor.message(self.brake.reason)
+            decision.reasons.insert(0 if insufficient else len(decision.reasons), cause)
+        elif insufficient and self.recorder.saw_outage:
             decision.status = Status.BLOCKED_EXTERNAL
         return decision
-
-    def _status(self) -> Status:
-        if self._brake.status and not (self.stage.optional and self._brake.status is Status.BUDGET_EXHAUSTED):
-            return self._brake.status
-        return Status.STOPPED_EARLY if self.stage.look and self.stage.look.unrun_cases else Status.COMPLETE
 
     def _store_failed(self, error: EvidenceError) -> None:
         self.stop(Status.INTERRUPTED, str(error))

@@ -6,14 +6,23 @@ from gatewright.core.errors import InputError
 from gatewright.experiment.plan import Plan
 from gatewright.store import Runs, StoredRun
 from gatewright.store.rows import question_of
-from gatewright.store.runs import Carried
-from gatewright.suite.lanes import PROMOTION
+from gatewright.store.runs import LAST, Carried
+from gatewright.suite.lanes import LOAD, PROMOTION
 
 _RUNS_RECALLED = 10
 
 
 def runs_like(runs: Runs, plan: Plan) -> list[StoredRun]:
     return runs.with_fingerprint(plan.manifest["fingerprint"], _RUNS_RECALLED)
+
+
+def named_run(runs: Runs, run_id: str, suite_name: str) -> StoredRun:
+    """The run to resume or rescore."""
+    run = runs.last_of(suite_name, "") if run_id == LAST else runs.get(run_id)
+    if run.result.lane == LOAD:
+        problem = f"run {run.result.run_id} was a load, whose figures belong to one sitting"
+        raise InputError("", problem, "Run `gatewright load` again.")
+    return run
 
 
 def require_resumable(run: StoredRun, plan: Plan) -> None:

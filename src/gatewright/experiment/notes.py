@@ -4,13 +4,10 @@ from collections.abc import Iterator
 
 from gatewright.core.trial import BASELINE
 from gatewright.core.trust import Trust
-from gatewright.experiment.execution import Execution
 from gatewright.experiment.plan import Plan
 from gatewright.store import StoredRun
 from gatewright.suite.lanes import PROMOTION
-from gatewright.targets.providers.names import family_of
 
-_SOURCES_NAMED = 50
 _TRUST_NOTES = {
     None: "has not been calibrated, so nobody knows how well it agrees with people",
     Trust.ANNOTATE_ONLY: "is ANNOTATE_ONLY: it may rank experiments, but not decide a promotion",
@@ -36,25 +33,6 @@ def _judge_notes(plan: Plan) -> Iterator[str]:
         yield from (f"Judge: {note}." for note in check.model.notes)
         if criterion.trust in _TRUST_NOTES:
             yield f"The judge {criterion.name!r} {_TRUST_NOTES[criterion.trust]}."
-
-
-def execution_notes(plan: Plan, execution: Execution) -> Iterator[str]:
-    budget, sample = execution.budget, len(plan.selection.sample)
-    for (arm, asked, served, depth), count in execution.answers.most_common(_SOURCES_NAMED):
-        if depth:
-            yield f"{arm.capitalize()}: {count:,} answers came from the fallback {served or asked}."
-        elif asked and served and not family_of(served).startswith(family_of(asked)):
-            yield f"{arm.capitalize()}: {count:,} answers came from {served}, though {asked} was asked."
-    if execution.stage.optional:
-        end = ", as far as the budget reached" if execution.cases < len(plan.selection.all) else ""
-        yield f"The candidate was behind after {sample:,} cases, so it went on to {execution.cases:,}{end}."
-    if execution.carried:
-        yield f"Trials kept from the earlier run: {execution.carried:,}. Their cost is not in this spend."
-    if execution.cache:
-        yield f"Cache hits: {execution.cache.hits:,}. They spent nothing, and give no latency evidence."
-    if budget.unpriced_calls and (budget.spent_usd or budget.limited):
-        covering = f"The budget of ${budget.limit:g} caps" if budget.limited else "The total is"
-        yield f"Calls that reported no cost: {budget.unpriced_calls:,}. {covering} only the known spend."
 
 
 def history_notes(earlier: list[StoredRun]) -> Iterator[str]:

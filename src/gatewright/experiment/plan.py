@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import to_builtins
 
@@ -12,7 +12,7 @@ from gatewright.checks import Checklist
 from gatewright.core.digest import digest
 from gatewright.core.errors import InputError
 from gatewright.core.redaction import Redactor
-from gatewright.core.trial import BASELINE
+from gatewright.core.trial import BASELINE, CANDIDATE
 from gatewright.curation.freezing import frozen_version
 from gatewright.curation.source import dataset_file, open_dataset
 from gatewright.experiment.preflight import (
@@ -24,9 +24,12 @@ from gatewright.experiment.preflight import (
 from gatewright.experiment.rules import rules_of
 from gatewright.experiment.sampling import Selection, select
 from gatewright.policy import ArmPlan, Look
-from gatewright.suite.lanes import PROMOTION, SMOKE, lane_of
+from gatewright.suite.lanes import LOAD, PROMOTION, SMOKE, lane_of
 from gatewright.suite.settings import Suite
 from gatewright.targets import Host, Target, build_target
+
+if TYPE_CHECKING:
+    from gatewright.tracing import Exporter
 
 
 @dataclass(frozen=True)
@@ -56,13 +59,12 @@ class Plan:
         self.early_stop, self.last_look = early_stop, replay.look if replay else None
         # The terms under which the answers were first judged, if that was in another run.
         self.first_terms: str | None = None
+        self.exporter = _exporter_of(suite)
         self.dataset = cleanup.enter_context(open_dataset(suite))
         file = dataset_file(suite)
         self.frozen = frozen_version(self.dataset, file, suite.section.folder) if file else None
         # Targets before checks: a check may share the app's file, whose import is the app's to answer for.
-        self.arms = (
-            replay.arms if replay else {name: build_target(at, host) for name, at in suite.arms.items()}
-        )
+        self.arms = replay.arms if replay else self._build_arms()
         self.checklist = Checklist(suite.section["checks"], host)
         self.repeats = {name: self.lane.repeats_for(arm.recorded_repeats) for name, arm in self.arms.items()}
         self.selection = self._select(replay)
@@ -71,7 +73,9 @@ class Plan:
         )
         require_tool_reports(self.arms.values(), self.checklist)
         require_versions_apart(self.arms.values())
-        self.rules = replace(rules_of(suite, self.checklist), promotion=lane == PROMOTION)
+        self.rules = replace(
+            rules_of(suite, self.checklist, under_load=lane == LOAD), promotion=lane == PROMOTION
+        )
         if self.lane.budget_usd is not None:
             require_prices(self.callees, of_apps=self.settings.budget_usd is not None)
         if early_stop and (lane == SMOKE or BASELINE not in self.arms):
@@ -128,10 +132,23 @@ class Plan:
             "terms": digest([parts, protocol["rules"]]),
             "parts": parts,
             "arm_plans": to_builtins(self.arm_plans),
+            "dataset_origin": to_builtins(origin.summary)
+            if (origin := getattr(self.dataset, "origin", None))
+            else None,
             "dataset_version": self.frozen and self.frozen.version,
             **self.redactor.data(to_builtins({"arms": arms, "checks": checks}, enc_hook=repr)),
             **protocol,
         }
+
+    def _build_arms(self) -> dict[str, Target]:
+        sections = self.suite.arms
+        if self.lane.name == LOAD:
+            if CANDIDATE not in sections:
+                raise self.suite.section["candidates"].error(
+                    "a load is for one candidate", "Write `candidate`."
+                )
+            sections = {CANDIDATE: sections[CANDIDATE]}
+        return {name: build_target(section, self.host) for name, section in sections.items()}
 
     def _select(self, replay: Replay | None) -> Selection:
         section = self.suite.section["dataset"]
@@ -151,3 +168,12 @@ class Plan:
             fix = "That split is kept for the promotion lane. Put some cases in `dev` or `train`."
             raise section.error("every case is in the `test` split", fix)
         return selection
+
+
+def _exporter_of(suite: Suite) -> "Exporter | None":
+    """Nothing is sent anywhere, or even imported, unless the suite asks."""
+    if {"langfuse", "otlp"}.isdisjoint(suite.section.raw):
+        return None
+    from gatewright.tracing import Exporter
+
+    return Exporter(suite)

@@ -1,16 +1,21 @@
-"""Where finished trials go: redacted, to the store, and their numbers to the policy."""
+"""The one way into the store and the outbox, which is where trials are redacted."""
 
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
-from gatewright.core.case import Case
 from gatewright.core.failure import OUTAGE
 from gatewright.core.trial import Trial
 from gatewright.experiment.plan import Plan
-from gatewright.policy import Evidence
 from gatewright.runner.job import Job
 from gatewright.store import StoredRun, Writer, tables
 from gatewright.store.rows import case_row, question_of, trial_row
+from gatewright.targets.providers.names import family_of
+
+if TYPE_CHECKING:
+    from gatewright.tracing import Export
+
+_SOURCES_NAMED = 50
 
 
 class Source(NamedTuple):
@@ -25,59 +30,56 @@ class Source(NamedTuple):
 class Recorder:
     """`run` may hold trials already, carried over from an earlier one."""
 
-    def __init__(self, plan: Plan, run: StoredRun, writer: Writer) -> None:
-        self._plan, self._run, self._writer = plan, run, writer
-        self._carried_cases = set(run.positions.values())
-        self._stored_cases = set(self._carried_cases)
-        side_by_side = all(target.live for target in plan.arms.values()) and not self._carried_cases
-        self.evidence = Evidence(plan.arm_plans, repeats=1, interleaved=side_by_side)
-        self.done = self.failed = self.carried = 0
+    def __init__(self, plan: Plan, run: StoredRun, writer: Writer, export: "Export | None") -> None:
+        self._plan, self._run, self._writer, self._export = plan, run, writer, export
+        self.carried_cases = frozenset(run.positions.values())
+        self._stored_cases = set(self.carried_cases)
+        self.failed = 0
         self.saw_outage = False
         self.answers: Counter[Source] = Counter()
 
-    def has_carried(self, position: int) -> bool:
-        return position in self._carried_cases
-
     def carried_trials(self, position: int) -> list[Trial]:
-        return self._run.case_at(position)[1] if position in self._carried_cases else []
+        return self._run.case_at(position)[1] if position in self.carried_cases else []
 
-    def expect(self, position: int, case: Case) -> None:
-        """Plan a case, and count those of its trials that were finished before."""
-        plan = self._plan
-        metadata = case.metadata and plan.redactor.data(case.metadata)
-        names = plan.check_names[position]
-        self.evidence.plan(case.id, names, critical=case.critical, metadata=metadata, repeats=plan.repeats)
-        for trial in self.carried_trials(position):
-            self.carried += 1
-            if not trial.unscored:
-                self._count(trial)
+    def traced(self, job: Job) -> Job:
+        job.traceparent = self._export.traceparent(job.case.id, job.arm, job.repeat) if self._export else None
+        return job
 
-    async def keep(self, job: Job, trial: Trial) -> None:
-        if job.case.id not in self.evidence.case_numbers:
-            self.expect(job.position, job.case)
+    async def keep(self, job: Job, trial: Trial, *, final: bool = True) -> Trial:
+        """Returns the trial as it was stored. One that is not `final` is kept again once it is graded."""
         redactor, number = self._plan.redactor, self._run.number
         trial = redactor.trial(trial)
-        rows = [(tables.trials, trial_row(number, job.position, trial))]
+        rows = [(tables.trials, trial_row(number, job.position, trial, carried=not final))]
         if job.position not in self._stored_cases:
             self._stored_cases.add(job.position)
             question = question_of(job.case.id, job.case.input)
             rows.append((tables.cases, case_row(number, job.position, question, redactor.case(job.case))))
+        if final:
+            self.observe(trial)
+            rows += self._export.rows(redactor.case(job.case), trial) if self._export else ()
         self._writer.add(*rows)
-        self._count(trial)
         if self._writer.full:
             await self._writer.room()
+        return trial
 
-    def _count(self, trial: Trial) -> None:
-        self.evidence.add(trial)
-        self.done += 1
+    def observe(self, trial: Trial) -> None:
         if trial.error_category:
             self.failed += 1
         if trial.quality is None or trial.accepted is None:
-            self.saw_outage |= trial.error_category in OUTAGE or any(
-                attempt.error_category in OUTAGE for attempt in trial.judge_attempts[-1:]
-            )
+            causes = [
+                trial.error_category,
+                *(attempt.error_category for attempt in trial.judge_attempts[-1:]),
+            ]
+            self.saw_outage |= not OUTAGE.isdisjoint(causes)
         if trial.attempts and trial.status == "success":
             last = trial.attempts[-1]
             self.answers[Source(trial.arm, last.model, last.served_model, last.fallback_depth)] += 1
         for call in trial.model_calls:
             self.answers[Source(trial.arm, None, call.model, 0)] += 1
+
+    def notes(self) -> Iterator[str]:
+        for (arm, asked, served, depth), count in self.answers.most_common(_SOURCES_NAMED):
+            if depth:
+                yield f"{arm.capitalize()}: {count:,} answers came from the fallback {served or asked}."
+            elif asked and served and not family_of(served).startswith(family_of(asked)):
+                yield f"{arm.capitalize()}: {count:,} answers came from {served}, though {asked} was asked."

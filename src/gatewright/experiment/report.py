@@ -1,5 +1,6 @@
 """A stored run's artifacts, written again."""
 
+from collections import Counter
 from dataclasses import replace
 
 import msgspec
@@ -21,12 +22,13 @@ def _so_far(run: StoredRun) -> Result:
     repeats = run.manifest["repeats"]
     evidence = Evidence(run.arm_plans, repeats=1, interleaved=False)
     for case, trials in run.cases():
-        evidence.plan(case.id, tuple(trials[0].scores), repeats=repeats)
+        made = Counter(trial.arm for trial in trials)  # a load repeats a case as often as it likes
+        evidence.plan(case.id, tuple(trials[0].scores), repeats=Counter(repeats) | made)
         for trial in trials:
             evidence.add(trial)
     decision = decide(evidence, Rules(), Status.INTERRUPTED)
     for name, arm in decision.distinct_arms.items():
-        arm.planned, arm.utility = run.result.dataset.cases * repeats[name], None
+        arm.planned, arm.utility = max(arm.planned, run.result.dataset.cases * repeats[name]), None
     if decision.comparison:
         decision.comparison.planned_cases, decision.comparison.routes = run.result.dataset.cases, []
     return msgspec.structs.replace(

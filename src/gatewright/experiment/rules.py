@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from gatewright import policy
 from gatewright.checks import Checklist
 from gatewright.core.errors import did_you_mean
 from gatewright.policy import BUILT_IN_GATES, GATE_METRICS, Limit, Rules, metric_named
@@ -12,11 +13,13 @@ from gatewright.suite.settings import Suite
 Bound = Literal["min", "max"]
 
 
-def rules_of(suite: Suite, checklist: Checklist) -> Rules:
+def rules_of(suite: Suite, checklist: Checklist, *, under_load: bool) -> Rules:
     for name in set(checklist.names).intersection(BUILT_IN_GATES):
         where = checklist.shared[name].section if name in checklist.shared else suite.section["dataset"]
         raise where.error(f"a check cannot be named {name!r}, which is a built-in gate", "Rename it.")
-    gates, check_gates = limits_of(suite.section["gates"], suite.settings.gates, checklist)
+    gates, check_gates = limits_of(
+        suite.section["gates"], suite.settings.gates, checklist, under_load=under_load
+    )
     for name in check_gates.keys() & checklist.shared.keys():
         checklist.shared[name].decisive = check_gates[name] == 1
     return Rules(
@@ -30,21 +33,22 @@ def rules_of(suite: Suite, checklist: Checklist) -> Rules:
 
 
 def limits_of(
-    section: Section, given: Gates, checklist: Checklist
+    section: Section, given: Gates, checklist: Checklist, *, under_load: bool
 ) -> tuple[dict[str, Limit], dict[str, float]]:
     """The limits on metrics, and the pass rates of checks."""
     gates: dict[str, Limit] = {}
     check_gates: dict[str, float] = {}
     grades = {f"grades.{label}" for _, check in checklist.judges.values() for label in check.labels}
+    metrics = {*GATE_METRICS, *grades, *(policy.LOAD_METRICS if under_load else ())}
     for name, limit in given.items():
-        if (name in GATE_METRICS or name in grades) and (metric := metric_named(name)):
+        if name in metrics and (metric := metric_named(name)):
             gates[name] = _limit(section[name], limit, metric.bound, is_rate=metric.is_rate)
         elif name in checklist.names or name in checklist.shared:
             rate = _limit(section[name], limit, "min", is_rate=True).threshold
             # A lane's sample may have no case for a check.
             check_gates |= {name: rate} if name in checklist.names else {}
         else:
-            valid = [*GATE_METRICS, *grades, *checklist.names]
+            valid = [*metrics, *checklist.names]
             raise section[name].error(f"unknown gate {name!r}", did_you_mean(name, valid))
     return gates, check_gates
 

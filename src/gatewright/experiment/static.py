@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from gatewright.checks import ModelCheck
 from gatewright.core.answer import Answer, known_sum
 from gatewright.core.case import Case
+from gatewright.core.record import RunRecord
 from gatewright.core.result import Decision, Estimate, ExitCode, Status
 from gatewright.core.trial import BASELINE
+from gatewright.experiment.notes import plan_notes
 from gatewright.experiment.plan import Plan
+from gatewright.experiment.provenance import Provenance
 from gatewright.experiment.sampling import select
 from gatewright.policy import detectable_change
 from gatewright.runner.conversation import calls_for
@@ -28,7 +31,14 @@ class _Calls:
     max_cost: float | None
 
 
-def estimates(plan: Plan) -> list[Estimate]:
+def record_of(plan: Plan, provenance: Provenance) -> RunRecord:
+    estimates, notes = _estimates(plan), plan.redactor.data(list(plan_notes(plan)))
+    return RunRecord(
+        provenance.result(_decision(estimates[0]), notes=notes, estimates=estimates), plan.manifest
+    )
+
+
+def _estimates(plan: Plan) -> list[Estimate]:
     settings = plan.settings
     trials = [
         {name: _trial(case, target, plan) for name, target in plan.arms.items()} for case in plan.dataset
@@ -38,7 +48,7 @@ def estimates(plan: Plan) -> list[Estimate]:
     return [estimate for lane in lanes if (estimate := _estimate(lane, plan, trials)).cases]
 
 
-def verdict_on_suite(first: Estimate) -> Decision:
+def _decision(first: Estimate) -> Decision:
     cost = "an unknown cost" if first.cost_usd is None else f"about ${first.cost_usd:,.2f}"
     calls = f"A run of its {first.cases:,} cases makes {first.calls + first.judge_calls:,} calls, at {cost}"
     change = first.detectable_change

@@ -43,7 +43,7 @@ class Workspace:
     def database(self) -> "Database":
         from gatewright.store.database import Database, store_url
 
-        return Database(store_url(self.db or self._own_folder() / _STORE))
+        return Database(store_url(self.db or self.own_folder() / _STORE))
 
     @property
     def runs(self) -> "Runs":
@@ -52,7 +52,7 @@ class Workspace:
         return Runs(self.database)
 
     def folder_for(self, run_id: str) -> Path:
-        return self.out or self._own_folder() / "runs" / run_id
+        return self.out or self.own_folder() / "runs" / run_id
 
     def clear_out(self, *names: str) -> None:
         """Remove an earlier run's artifacts now, lest they pass for those of a run that is killed."""
@@ -81,7 +81,7 @@ class Workspace:
         if "database" in vars(self):
             self.database.close()
 
-    def _own_folder(self) -> Path:
+    def own_folder(self) -> Path:
         folder = self.beside / _FOLDER
         with writing_to(folder):
             if not (ignore := folder / ".gitignore").exists():

@@ -1,8 +1,8 @@
 """How any part of a run tells the rest to stop."""
 
 import asyncio
-from collections.abc import Coroutine
-from contextlib import suppress
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from gatewright.core.result import Status
@@ -21,6 +21,15 @@ class Brake:
             self.status, self.reason = status, reason
             if status is not Status.BUDGET_EXHAUSTED:
                 self.halted.set()
+
+    @contextmanager
+    def eased(self) -> Iterator[None]:
+        """Schedule more for a while, though the budget has run out. The run still ends as it would have."""
+        status, self.status = self.status, None
+        try:
+            yield
+        finally:
+            self.status = self.status or status
 
     async def unless_halted(self, work: Coroutine[Any, Any, None]) -> None:
         """Cancel `work` if the run is halted first."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from gatewright.checks import Score, Unscored
-from gatewright.core.answer import Answer, Effect
+from gatewright.core.answer import Answer
 from gatewright.core.failure import EXTERNAL, OUTAGE, Category, Failure
 from gatewright.core.trial import Trial, TrialStatus, answer_of
 from gatewright.runner.caller import Call, Caller
@@ -38,23 +38,21 @@ class TrialMaker:
         return (job.kept is None and self._callers[job.arm].cost_unseen) or self._grader.cost_unseen(job)
 
     def estimate(self, job: Job) -> float:
-        inputs = [] if job.kept else calls_for(job.case.input)
+        return (0.0 if job.kept else self.estimate_of_answer(job)) + self._grader.estimate(job)
+
+    def estimate_of_answer(self, job: Job) -> float:
         caller = self._callers[job.arm]
-        return sum(caller.estimate(Request(input, job.case.id)) for input in inputs) + self._grader.estimate(
-            job
-        )
+        return sum(caller.estimate(Request(input, job.case.id)) for input in calls_for(job.case.input))
 
     async def make(self, job: Job) -> Trial:
         if job.kept:
             trial, known = replace(job.kept, scores={}, passed={}), _marks_of(job.kept)
             answer = answer_of(trial) if trial.status == "success" else None
         else:
-            call, effects = await self._call(job)
-            trial, known = self._ungraded(job, call), {}
-            trial.effects = effects
-            answer = call.result if isinstance(call.result, Answer) else None
+            trial, result = await self._call(job)
+            known, answer = {}, result if isinstance(result, Answer) else None
         if answer is None:
-            marks: Marks = dict.fromkeys(job.criteria, Unscored("") if trial.external else Score(0))
+            marks = _marks_of_failure(trial, job)
         elif trial.redacted:
             marks = dict.fromkeys(job.criteria, _REDACTED) | known
         else:
@@ -64,7 +62,16 @@ class TrialMaker:
         enter_marks(trial, job.criteria, marks)
         return trial
 
-    async def _call(self, job: Job) -> tuple[Call, tuple[Effect, ...]]:
+    async def ask(self, job: Job) -> Trial:
+        """A trial whose answer is still to be graded, by `make` with the trial as `kept`."""
+        trial, result = await self._call(job)
+        if isinstance(result, Answer):
+            trial.scores, trial.passed = dict.fromkeys(job.criteria), dict.fromkeys(job.criteria)
+        else:
+            enter_marks(trial, job.criteria, _marks_of_failure(trial, job))
+        return trial
+
+    async def _call(self, job: Job) -> tuple[Trial, Answer | Failure]:
         """A blocked side effect fails the call, whatever the app made of it."""
         caller, request = self._callers[job.arm], job.request
         call = await converse(caller, request, job.hold)
@@ -72,7 +79,9 @@ class TrialMaker:
         if blocked := dict.fromkeys(effect.name for effect in effects if effect.blocked):
             partial = call.result if isinstance(call.result, Answer) else call.result.partial
             call.result = Failure(Category.SIDE_EFFECT, f"blocked: {', '.join(blocked)}", partial)
-        return call, tuple(effects)
+        trial = self._ungraded(job, call)
+        trial.effects = tuple(effects)
+        return trial, call.result
 
     def _ungraded(self, job: Job, call: Call) -> Trial:
         trial = Trial(
@@ -97,6 +106,10 @@ class TrialMaker:
         if failure.partial:
             _enter_answer(trial, failure.partial)
         return trial
+
+
+def _marks_of_failure(trial: Trial, job: Job) -> Marks:
+    return dict.fromkeys(job.criteria, Unscored("") if trial.external else Score(0))
 
 
 def _marks_of(trial: Trial) -> Marks:

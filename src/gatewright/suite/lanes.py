@@ -8,6 +8,8 @@ from pydantic import Field
 from gatewright.suite.section import Settings
 
 STATIC, SMOKE, NIGHTLY, PROMOTION = "static", "smoke", "nightly", "promotion"
+# The lane of `gatewright load`, which `run` cannot choose.
+LOAD = "load"
 MAX_REPEATS = 1000
 Repeats = Annotated[int, Field(ge=1, le=MAX_REPEATS)]
 Dollars = Annotated[float, Field(ge=0)]
@@ -64,6 +66,6 @@ def lane_of(
 ) -> Lane:
     """`repeats` and `budget_usd` are the suite's. The lower of two budgets wins."""
     given = getattr(overrides, name or "", None)
-    lane = replace(LANES[name], **given.model_dump(exclude_none=True)) if given else LANES[name]
+    lane = replace(LANES.get(name, Lane(name)), **given.model_dump(exclude_none=True) if given else {})
     budgets = [budget for budget in (lane.budget_usd, budget_usd) if budget is not None]
     return replace(lane, repeats=lane.repeats or repeats, budget_usd=min(budgets, default=None))

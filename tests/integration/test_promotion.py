@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from gatewright.files.lock import Lock
 from tests.support.project import Project, echo_cases
 from tests.support.server import rejection
 
@@ -171,6 +172,28 @@ def test_rescoring_under_easier_rules_cannot_promote(frozen):
     for _ in range(2):
         ran = eased.run(rescore="last")
         assert (ran.code, "have changed since the test split was used" in ran.reason) == (4, True)
+
+
+def test_editing_or_growing_the_split_gives_no_second_try(frozen):
+    assert frozen().run(lane="promotion").code == 0
+    cases = split_cases(70)
+    cases[20]["input"] += " "
+    assert "one try" in frozen(cases).run(lane="promotion").reason
+    new_split = [case | {"split": "test"} for case in echo_cases(200)[100:]]
+    assert frozen(new_split).run(lane="promotion").result["test_split"]["earlier_uses"] == 0
+
+
+def test_gates_do_not_stand_in_for_a_rejected_judge(frozen, judge):
+    project = frozen(checks=[judge("openai/grader"), {"max_length": 99, "gate": True}])
+    digest = project.run(lane="static").manifest["checks"]["judge"]["contents"]["judge"]
+    Lock.beside(project.folder).put("judges", digest, {"trust": "REJECT_JUDGE"})
+    assert "calibration rejected" in project.run(lane="promotion").reason
+
+
+def test_splitting_keeps_critical_cases_in_every_lane(project, new):
+    project.suite([case | {"critical": case["id"] < "c2"} for case in echo_cases(100)], candidate=new.model())
+    project.cli("dataset", "split", out=False)
+    assert project.run(lane="smoke").gate("critical")["total"] == 12
 
 
 def test_a_run_that_cannot_start_does_not_use_the_split(frozen, closed_url):

@@ -59,3 +59,23 @@ def test_a_failing_case_cannot_be_rescored_away(project, serve):
     candidate = serve(lambda seen: "q0").model()
     assert project.suite(2, candidate=candidate).run().code == 1
     assert "lacks 1 of that run's cases" in project.suite(1, candidate=candidate).run(rescore="last").reason
+
+
+def test_a_judges_verdicts_stand_under_another_weight_and_still_give_quality(project, serve):
+    app, judge = serve(), serve(lambda seen: '{"reason": "fine", "label": "pass"}')
+    check = {"judge": "Is polite.", **judge.model()}
+    project.suite(3, candidate=app.model(), checks=[check]).run()
+    ran = project.suite(3, candidate=app.model(), checks=[check | {"weight": 2}]).run(rescore="last")
+    assert (ran.code, ran.result["arms"]["candidate"]["quality"], len(judge.seen)) == (0, 1, 3)
+
+
+def test_a_new_gate_needs_the_cases_that_an_early_stop_skipped(project, serve):
+    arms = {"baseline": serve(lambda seen: "wrong").model(), "candidate": serve().model()}
+    assert project.suite(400, **arms).run(early_stop=True).result["status"] == "STOPPED_EARLY"
+    assert project.run(rescore="last").result["verdict"] == "PROMOTE"
+    assert (
+        project.suite(400, **arms, checks=["equals", {"max_length": 3, "gate": True}])
+        .run(rescore="last")
+        .code
+        == 3
+    )

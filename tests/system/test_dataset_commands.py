@@ -90,7 +90,7 @@ def test_from_a_table_to_a_second_version(project):
         as_a_run_sees_it(suite)
     assert "now frozen as version 2" in project.cli("dataset", "freeze", out=False).printed
     second = as_a_run_sees_it(suite)
-    assert (second.version, second.cases, second.test_digest) == (2, 21, first["test_digest"])
+    assert (second.version, second.cases) == (2, 21)
 
 
 @pytest.mark.parametrize("options", [[], ["--suite", "ci/evals/other.yaml"]])

@@ -9,6 +9,8 @@ from gatewright.stats.agreement import Agreement
 
 REJECT_KAPPA, TRUST_KAPPA = 0.40, 0.60
 MIN_CASES = 30
+# One failed answer among thirty says nothing of how a judge treats failures.
+MIN_OF_EACH_LABEL = 5
 MIN_RATE, UNATTENDED_RATE = 0.70, 0.90
 # The replies that parse may be the easy ones, so they vouch for a judge only while they are most of them.
 MAX_INVALID, REJECT_INVALID = 0.20, 0.50
@@ -59,8 +61,15 @@ def _shortfalls(agreement: Agreement) -> Iterator[str]:
     """Kappa is undefined only where TPR or TNR is too."""
     if agreement.cases < MIN_CASES:
         yield f"It was measured on {count(agreement.cases, 'case')}, and trust takes {MIN_CASES}."
-    for name, rate, verb in (("TPR", agreement.tpr, "passed"), ("TNR", agreement.tnr, "failed")):
+    counts = agreement.counts
+    rates = (
+        ("TPR", agreement.tpr, "passed", counts.tp + counts.fn),
+        ("TNR", agreement.tnr, "failed", counts.tn + counts.fp),
+    )
+    for name, rate, verb, answers in rates:
         if rate is None:
             yield f"{name} is undefined: it judged no answer that people {verb}."
+        elif answers < MIN_OF_EACH_LABEL:
+            yield f"People {verb} only {count(answers, 'answer')}, and trust takes {MIN_OF_EACH_LABEL}."
         elif rate.value < MIN_RATE:
             yield f"{name} is {percent(rate.value, against=MIN_RATE)}, under {MIN_RATE:.0%}."

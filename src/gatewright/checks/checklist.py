@@ -54,12 +54,14 @@ class Checklist:
                 self.judges.setdefault((name, criterion.check.digest), (criterion, criterion.check))
             elif name not in self.shared:
                 self.own_contents |= criterion.manifest["contents"]
-        if not any(each.weight for each in counted_in_quality(criteria).values()):
-            if any(each.only_annotates for each in criteria.values()):
-                fix = "Improve the judge and calibrate it again, or add another check."
-                raise InputError(
-                    "", "its only check is a judge that calibration rejected (REJECT_JUDGE)", fix
-                )
+        counted = counted_in_quality(criteria).values()
+        # Gates stand in for quality by the user's choice, and not because a judge fell away.
+        if any(each.only_annotates for each in criteria.values()) and not any(
+            each.weight and each.gate is None for each in counted
+        ):
+            fix = "Improve the judge and calibrate it again, or add another check."
+            raise InputError("", "quality rests on a judge that calibration rejected (REJECT_JUDGE)", fix)
+        if not any(each.weight for each in counted):
             raise InputError("", "every check that applies has weight 0", "Give one of them a weight.")
         self._uses.update(criteria.keys())
         return tuple(criteria)

@@ -54,6 +54,8 @@ class Tools(Check):
 
     def wanted(self, case: Case) -> list[ToolCall]:
         given = self._argument.of(case)
+        if isinstance(given, str):
+            given = [name.strip() for name in given.split(",") if name.strip()]
         for call in given if isinstance(given, list) else [given]:
             # A misspelt `arguments` would otherwise accept any.
             for key in call if isinstance(call, dict) else ():
@@ -79,7 +81,8 @@ def _within(wanted: Any, given: Any) -> bool:
     """Arguments that the check does not name may be anything."""
     if isinstance(wanted, dict) and isinstance(given, dict):
         return all(key in given and _within(value, given[key]) for key, value in wanted.items())
-    return same_json(wanted, given)
+    # A table gives `7` as text.
+    return same_json(wanted, given) or (isinstance(wanted, str) and wanted == as_text(given))
 
 
 def _contains(wanted: Sequence[ToolCall], calls: Sequence[ToolCall]) -> bool:

@@ -1,7 +1,7 @@
 """Digests that ignore the order of keys and of cases, and change with anything else."""
 
 from collections.abc import Iterable
-from hashlib import sha256
+from hashlib import blake2b, sha256
 from typing import Any
 
 import msgspec
@@ -20,3 +20,8 @@ def digest_of_set(digests: Iterable[str]) -> str:
     for member in sorted(digests):
         whole.update(member.encode())
     return whole.hexdigest()
+
+
+def seeded_draw(seed: int, name: str) -> bytes:
+    """Sorting by this shuffles, in a way that does not depend on what else is there."""
+    return blake2b(f"{seed}:{name}".encode(), digest_size=8).digest()

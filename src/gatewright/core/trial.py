@@ -93,7 +93,7 @@ class Trial(Struct, kw_only=True, gc=False):
 
     @property
     def unscored(self) -> bool:
-        return None in self.scores.values()
+        return self.accepted is None or None in self.scores.values()
 
 
 def answer_of(trial: Trial) -> Answer:

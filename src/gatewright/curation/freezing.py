@@ -6,7 +6,6 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from gatewright.core.digest import digest, digest_of_set
 from gatewright.core.errors import InputError
 from gatewright.curation.coverage import split_counts
 from gatewright.curation.duplicates import Duplicates, find_duplicates
@@ -20,11 +19,8 @@ _NAMED = 3
 
 
 class Frozen(msgspec.Struct, frozen=True, omit_defaults=True):
-    """`test_digest` covers the inputs and expected answers of the test split, and nothing else."""
-
     version: int
     digest: str
-    test_digest: str
     cases: int
     splits: dict[str, int]
     columns: Columns | None = None
@@ -74,11 +70,9 @@ def record_version(dataset: Dataset, file: Path, suite_folder: Path | None) -> t
     lock, last = _find(file, suite_folder or Path()) or (_home(file, suite_folder), None)
     if last and _unchanged(dataset, file, last):
         return replace(last, digest=dataset.digest), lock, False
-    tests = (dataset[at] for at, split in enumerate(dataset.splits) if split == "test")
     frozen = Frozen(
         version=last.version + 1 if last else 1,
         digest=dataset.digest,
-        test_digest=digest_of_set(digest((case.input, case.expected)) for case in tests),
         cases=len(dataset),
         splits=split_counts(dataset.splits),
         columns=None if dataset.columns == Columns() else dataset.columns,

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from hashlib import blake2b
 from pathlib import Path
 
 from gatewright.core.case import Split
+from gatewright.core.digest import seeded_draw
 from gatewright.core.errors import InputError, did_you_mean
 from gatewright.curation.coverage import coverage, label, split_counts
 from gatewright.curation.duplicates import find_duplicates
@@ -75,7 +75,7 @@ def split_file(
 def assign(dataset: Dataset, shares: Shares, by: Sequence[str] = (), seed: int = 0) -> Assignment:
     keys = _stratifying_keys(dataset, by)
     strata = [tuple(label(case.metadata.get(key)) for key in keys) for case in dataset]
-    draws = [blake2b(f"{seed}:{id_}".encode(), digest_size=8).digest() for id_ in dataset.ids]
+    draws = [seeded_draw(seed, id_) for id_ in dataset.ids]
     duplicates = find_duplicates(dataset)
     grouped = {at for group in duplicates for at in group.positions}
     groups = [group.positions for group in duplicates] + [
@@ -86,7 +86,9 @@ def assign(dataset: Dataset, shares: Shares, by: Sequence[str] = (), seed: int =
     new: dict[int, Split] = {}
     free: list[list[int]] = []
     for group in groups:
-        if not (old := {dataset.splits[at] for at in group} - {None}):
+        old = {dataset.splits[at] for at in group} - {None}
+        # In the test split, a critical case would be missing from every other lane.
+        if not (old := old or ({"dev"} if dataset.critical.intersection(group) else set())):
             free.append(sorted(group, key=draws.__getitem__))
             continue
         joined: Split = "dev" if "dev" in old else "train" if "train" in old else "test"

@@ -26,13 +26,15 @@ def plan_notes(plan: Plan) -> Iterator[str]:
     yield from dict.fromkeys(_judge_notes(plan))
     if plan.lane.name != PROMOTION and (held_out := plan.dataset.splits.count("test")):
         yield f"The test split ({held_out:,} of {len(plan.dataset):,} cases) is held out for promotion."
+        if critical := sum(plan.dataset.splits[at] == "test" for at in plan.dataset.critical):
+            yield f"{critical:,} of those are critical, and did not run. In `dev` they would."
 
 
 def _judge_notes(plan: Plan) -> Iterator[str]:
-    for criterion, check in plan.checklist.judges.values():
+    for (name, _), (criterion, check) in plan.checklist.judges.items():
         yield from (f"Judge: {note}." for note in check.model.notes)
         if criterion.trust in _TRUST_NOTES:
-            yield f"The judge {criterion.name!r} {_TRUST_NOTES[criterion.trust]}."
+            yield f"The judge {name!r} {_TRUST_NOTES[criterion.trust]}."
 
 
 def history_notes(earlier: list[StoredRun]) -> Iterator[str]:

@@ -57,8 +57,6 @@ class Plan:
         if replay:
             self.lane = replace(self.lane, repeats=None)
         self.early_stop, self.last_look = early_stop, replay.look if replay else None
-        # The terms under which the answers were first judged, if that was in another run.
-        self.first_terms: str | None = None
         self.exporter = _exporter_of(suite)
         self.dataset = cleanup.enter_context(open_dataset(suite))
         file = dataset_file(suite)
@@ -130,6 +128,7 @@ class Plan:
             "digest": digest([parts, protocol]),
             "fingerprint": digest(parts),
             "terms": digest([parts, protocol["rules"]]),
+            "altered": False,
             "parts": parts,
             "arm_plans": to_builtins(self.arm_plans),
             "dataset_origin": to_builtins(origin.summary)

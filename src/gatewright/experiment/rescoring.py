@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from gatewright.checks import ModelCheck
+from gatewright.checks import Criterion, ModelCheck
 from gatewright.core.answer import Answer
 from gatewright.core.case import Case
-from gatewright.core.errors import GatewrightError
+from gatewright.core.errors import EvidenceError, GatewrightError
 from gatewright.core.failure import Category, Failure
-from gatewright.core.trial import Trial
+from gatewright.core.trial import Trial, answer_of
 from gatewright.experiment.history import carried_trials
 from gatewright.experiment.plan import Plan, Replay
 from gatewright.experiment.workspace import Workspace
@@ -17,6 +18,8 @@ from gatewright.store import StoredRun
 from gatewright.store.runs import Carried
 from gatewright.suite.section import Section
 from gatewright.targets import Host, Request, Target
+
+_FOCUS = ("path", "extract", "turn")
 
 
 class _StoredArm(Target):
@@ -44,27 +47,46 @@ def replay_of(run: StoredRun, section: Section, host: Host) -> Replay:
 
 def answers_to_rescore(run: StoredRun, plan: Plan) -> Iterator[Carried]:
     """The trials without their scores, except those that cannot or should not be had again."""
-    before, now = run.manifest["checks"], plan.manifest["checks"]
-    unchanged = {name for name in now if name in before and now[name]["digest"] == before[name]["digest"]}
     for position, question, case, trials in carried_trials(run, plan):
-        same_case = run.case_at(run.positions[question])[0] == case
+        then = run.case_at(run.positions[question])[0]
+        criteria = plan.checklist.for_case(plan.dataset[position])
         for trial in trials:
-            _clear_scores(trial, plan.dataset[position], plan, unchanged if same_case else set())
+            stands = {
+                name
+                for name, criterion in criteria.items()
+                if name in trial.scores
+                and _stands(criterion, run.manifest["checks"].get(name), trial, then, case)
+            }
+            trial.scores = {name: trial.scores[name] if name in stands else None for name in criteria}
+            trial.passed = dict.fromkeys(criteria)
+            trial.quality = trial.accepted = None
+            trial.judge_attempts = trial.judge_attempts if stands else ()
         yield position, question, case, trials
 
 
-def _clear_scores(trial: Trial, case: Case, plan: Plan, unchanged: set[str]) -> None:
-    """A judge's verdict on the same answer stands: asking again would pay for another roll of the dice."""
-    criteria = plan.checklist.for_case(case)
-    stands = {
-        name
-        for name in unchanged & criteria.keys()
-        if trial.redacted or isinstance(criteria[name].check, ModelCheck)
-    }
-    trial.scores = {name: trial.scores.get(name) if name in stands else None for name in criteria}
-    trial.passed = {name: trial.passed.get(name) if name in stands else None for name in criteria}
-    trial.quality = trial.accepted = None
-    trial.judge_attempts = trial.judge_attempts if stands else ()
+def _stands(criterion: Criterion, before: dict[str, Any] | None, trial: Trial, then: Case, now: Case) -> bool:
+    """`before` is the manifest of the suite's check of this name. A case's own checks have none."""
+    check, manifest = criterion.check, criterion.manifest
+    if not isinstance(check, ModelCheck):
+        return trial.redacted and then == now and (before is None or before["digest"] == manifest["digest"])
+    # Asking a judge the same question again would only pay for another roll of the dice.
+    if before is None:
+        same_judge = then.checks == now.checks and bool(now.checks)
+    else:
+        same_focus = all(before["settings"].get(key) == manifest["settings"].get(key) for key in _FOCUS)
+        same_judge = same_focus and before["contents"] == manifest["contents"]
+    return same_judge and check.request(answer_of(trial), then) == check.request(answer_of(trial), now)
+
+
+def require_gates_seen(run: StoredRun, plan: Plan) -> None:
+    """Only a REJECT may skip cases that a gate needs, and today's gates may be new."""
+    if run.last_look and run.last_look.unrun_cases:
+        unrun_critical = plan.dataset.critical.difference(plan.selection.sample)
+        if plan.rules.check_gates or any(plan.dataset.splits[at] != "test" for at in unrun_critical):
+            problem = (
+                f"run {run.result.run_id} stopped early, and today's gates need the cases that it skipped"
+            )
+            raise EvidenceError("", problem, "Run the suite again.")
 
 
 def suite_of(run_id: str, db: str | None) -> Path | None:

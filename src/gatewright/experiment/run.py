@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 from gatewright.core.errors import EvidenceError, GatewrightError, InputError, did_you_mean
 from gatewright.core.record import RunRecord
 from gatewright.core.result import DatasetSummary, Decision, Status
-from gatewright.experiment import history, notes, promotion, rescoring, static
+from gatewright.experiment import history, notes, rescoring, static
 from gatewright.experiment.evaluation import Evaluation
 from gatewright.experiment.execution import Execution, Progress
 from gatewright.experiment.hosting import host_for
@@ -18,6 +18,7 @@ from gatewright.experiment.outcome import Outcome, publish, publish_error
 from gatewright.experiment.plan import Plan
 from gatewright.experiment.preflight import require_versions_apart
 from gatewright.experiment.provenance import Provenance
+from gatewright.experiment.split_uses import Claim
 from gatewright.experiment.workspace import Workspace
 from gatewright.reports import ARTIFACTS
 from gatewright.store import StoredRun
@@ -102,6 +103,7 @@ class Experiment:
         if source and options.rescore:
             replay = rescoring.replay_of(source, suite.section, host)
             plan = self.adopt(Plan(suite, host, cleanup, source.result.lane, replay=replay))
+            rescoring.require_gates_seen(source, plan)
             carried = rescoring.answers_to_rescore(source, plan)
         elif source:
             # A resumed run goes on in its lane, and with its way of stopping, without being told again.
@@ -135,16 +137,19 @@ class Experiment:
         if before := source or next(iter(earlier), None):
             provenance.rerun_of = before.result.run_id
         if source:
-            plan.first_terms, provenance.test_split = source.manifest["first_terms"], source.result.test_split
-        manifest = plan.manifest | {"first_terms": plan.first_terms or plan.manifest["terms"]}
+            provenance.test_split = source.result.test_split
+            # For good: a change and a change back would still have asked the judges again.
+            plan.manifest["altered"] = (
+                source.manifest["altered"] or source.manifest["terms"] != plan.manifest["terms"]
+            )
         unused_split = plan.lane.name == PROMOTION and not provenance.test_split
-        claim = promotion.Claim(plan, self.workspace, self._options.reason) if unused_split else None
+        claim = Claim(plan, self.workspace, self._options.reason) if unused_split else None
         if self._options.ray:
             from gatewright.cluster import distribute
 
             plan.arms = distribute(plan.arms, plan.suite, plan.host, self._options.ray, plan.cleanup)
         self.workspace.clear_out(*ARTIFACTS)
-        run = runs.start(provenance.without_evidence(Status.INTERRUPTED, _UNFINISHED), manifest, carried)
+        run = runs.start(provenance.without_evidence(Status.INTERRUPTED, _UNFINISHED), plan.manifest, carried)
         export = (
             plan.exporter.begin(run, plan.dataset, plan.arms, lambda: plan.redactor)
             if plan.exporter
@@ -161,7 +166,7 @@ class Experiment:
         runs.finish(result)
         return replace(run, result=result).record
 
-    def _execute(self, execution: Execution, claim: promotion.Claim | None) -> Decision:
+    def _execute(self, execution: Execution, claim: Claim | None) -> Decision:
         plan, runs, provenance = execution.plan, self.workspace.runs, self._provenance
 
         def use_test_split() -> None:

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from hashlib import blake2b
 from random import Random
 
+from gatewright.core.digest import seeded_draw
 from gatewright.core.errors import did_you_mean
 from gatewright.core.text import as_text
 from gatewright.datasets import Dataset
@@ -50,7 +50,7 @@ def select(dataset: Dataset, lane: Lane, suite: Suite) -> Selection:
 
 def shuffled(positions: Iterable[int], dataset: Dataset, seed: int) -> list[int]:
     ids = dataset.ids
-    return sorted(positions, key=lambda at: blake2b(f"{seed}:{ids[at]}".encode(), digest_size=8).digest())
+    return sorted(positions, key=lambda at: seeded_draw(seed, ids[at]))
 
 
 def stratified(positions: Sequence[int], strata: Strata, size: int, random: Random) -> set[int]:

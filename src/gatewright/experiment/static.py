@@ -33,6 +33,11 @@ class _Calls:
 
 def record_of(plan: Plan, provenance: Provenance) -> RunRecord:
     estimates, notes = _estimates(plan), plan.redactor.data(list(plan_notes(plan)))
+    notes += [
+        f"The budget of ${each.budget_usd:g} is likely to end a {each.lane or 'full'} run short."
+        for each in estimates
+        if each.budget_usd is not None and (each.cost_usd or 0) > each.budget_usd
+    ]
     return RunRecord(
         provenance.result(_decision(estimates[0]), notes=notes, estimates=estimates), plan.manifest
     )

@@ -83,8 +83,9 @@ class Contains(_TextCheck):
             )
 
     def score(self, answer: Answer, case: Case) -> Score:
-        outputs, wanted = list(map(self._text, texts_in(answer.output))), self._wanted(case)
-        absent = [text for text in wanted if not any(self._text(text) in output for output in outputs)]
+        # A NUL keeps a text from being found across two of the answer's texts.
+        output, wanted = self._text("\0".join(texts_in(answer.output))), self._wanted(case)
+        absent = [text for text in wanted if self._text(text) not in output]
         return Score(
             1 - len(absent) / len(wanted),
             f"the answer lacks {', '.join(map(repr, absent))}" if absent else "",

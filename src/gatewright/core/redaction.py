@@ -4,11 +4,12 @@ import json
 import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Mapping
-from copy import copy
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus
+
+from msgspec import structs
 
 from gatewright.core.answer import Effect, ToolCall, Turn
 from gatewright.core.case import Case
@@ -108,7 +109,7 @@ class Redactor:
         return Case(case.id, *texts, case.split, metadata, checks, case.critical)
 
     def trial(self, trial: Trial) -> Trial:
-        kept = copy(trial)
+        kept = structs.replace(trial)
         kept.output = self.data(trial.output)
         # Most trials have none of these, and are spared the work.
         if trial.tool_calls or trial.context or trial.turns:
@@ -140,7 +141,7 @@ class Redactor:
         return tuple(ToolCall(self._name(call.name), self.data(call.arguments)) for call in calls)
 
     def _attempt(self, attempt: Attempt) -> Attempt:
-        kept = copy(attempt)
+        kept = structs.replace(attempt)
         kept.model = attempt.model and self._name(attempt.model)
         kept.served_model = attempt.served_model and self._name(attempt.served_model)
         kept.error = attempt.error and self.message(attempt.error)

@@ -9,7 +9,7 @@ from typing import Any
 from gatewright.core.answer import Answer, Turn, known_sum
 from gatewright.core.errors import InputError
 from gatewright.core.failure import Failure
-from gatewright.core.text import as_text
+from gatewright.core.text import as_text, well_formed
 from gatewright.runner.budget import Hold
 from gatewright.runner.caller import Call, Caller
 from gatewright.targets import Request
@@ -57,7 +57,7 @@ async def converse(caller: Caller, request: Request, hold: Hold) -> Call:
         if not isinstance(call.result, Answer):
             break
         answers.append(call.result)
-        history.append({"role": "assistant", "content": _said(call.result)})
+        history.append({"role": "assistant", "content": well_formed(_said(call.result))})
     last = calls[-1].result
     result = _joined(answers, script) if isinstance(last, Answer) else _broken_off(last, answers, script)
     attempts = [attempt for call in calls for attempt in call.attempts]

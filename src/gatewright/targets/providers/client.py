@@ -1,10 +1,11 @@
 """One provider's model over HTTP: its address, credentials and wire format, put together."""
 
-import json
 from dataclasses import replace
 from functools import partial
 from time import monotonic
 from typing import Any
+
+import msgspec
 
 from gatewright.core.answer import Answer
 from gatewright.core.failure import Category, Failure
@@ -48,7 +49,7 @@ class Client:
         self._read_whole = partial(read_whole, self.wire)
 
     def body(self, messages: Messages) -> bytes:
-        return json.dumps(self.wire.fixed | self.wire.conversation(messages)).encode()
+        return msgspec.json.encode(self.wire.fixed | self.wire.conversation(messages))
 
     async def open(self) -> None:
         # llama.cpp drops a connection after a stream without saying so, and the next call on it would fail.

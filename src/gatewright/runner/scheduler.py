@@ -14,8 +14,6 @@ from gatewright.runner.trials import TrialMaker
 Sink = Callable[[Job, Trial], Awaitable[None]]
 # How long calls in flight may go on once the run is stopping. They are paid for, so it waits if it can.
 _GRACE_SECONDS = {Status.INTERRUPTED: 0.0, Status.BLOCKED_EXTERNAL: 3.0}
-# Saved answers never wait, and would keep signals and timers from being heard.
-_JOBS_BETWEEN_YIELDS = 64
 
 
 class Scheduler:
@@ -25,7 +23,6 @@ class Scheduler:
         self._maker, self._terms, self._groups, self._sink = maker, terms, groups, sink
         self._admitted: deque[Job] = deque()
         self._admitting = asyncio.Lock()
-        self._started = 0
 
     async def run(self) -> None:
         """Returns when all jobs are done, or the brake has ended them."""
@@ -47,15 +44,17 @@ class Scheduler:
     async def _work(self) -> None:
         while job := await self._next_job():
             try:
-                await self._sink(job, await self._maker.make(job))
+                trial = await self._maker.make(job)
+                # Replies that have arrived are timed before any is stored. That is quicker, too.
+                await asyncio.sleep(0)
+                await self._sink(job, trial)
             finally:
                 if self._terms.budget.limited:
                     self._terms.budget.release(job.hold)
 
     async def _next_job(self) -> Job | None:
-        self._started += 1
-        if self._started % _JOBS_BETWEEN_YIELDS == 0:
-            await asyncio.sleep(0)
+        # Saved answers never wait, and would keep signals and timers from being heard.
+        await asyncio.sleep(0)
         brake = self._terms.brake
         if not self._terms.budget.limited:
             if not self._admitted:

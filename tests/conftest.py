@@ -6,6 +6,7 @@ from hypothesis import settings
 from tests.support.parts import require
 
 pytest_plugins = [
+    "tests.support.langfuse",
     "tests.support.local_llm",
     "tests.support.postgres",
     "tests.support.project",

@@ -1,7 +1,7 @@
 """A validated dataset, from a file, a suite or Python."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import fields
+from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -21,11 +21,30 @@ from gatewright.files.yaml import Document, Keys
 _USUAL_COLUMNS = Columns()
 
 
+@dataclass(frozen=True)
+class Origin:
+    """The hosted dataset that cases were read from. `version` is a UTC timestamp."""
+
+    dataset_id: str
+    name: str
+    version: str
+    item_ids: dict[str, str] = field(default_factory=dict, repr=False)
+
+    def item_id(self, case_id: str) -> str:
+        return self.item_ids[case_id]
+
+    @property
+    def summary(self) -> dict[str, str]:
+        return {"dataset_id": self.dataset_id, "name": self.name, "version": self.version}
+
+
 class Dataset(Spool[Case]):
     """Cases in file order. `digest` ignores that order, the order of keys, and the file's format.
 
     An `on_fault` that returns gets each bad row, which is left out. Repeated ids then stay in.
     """
+
+    origin: Origin | None = None
 
     def __init__(
         self, records: Records, columns: Columns = _USUAL_COLUMNS, on_fault: OnFault = refuse
@@ -87,4 +106,4 @@ def dataset_from(cases: Iterable[Case | Mapping[str, Any] | str]) -> Dataset:
 
 
 def _as_mapping(case: Case) -> dict[str, Any]:
-    return {field.name: getattr(case, field.name) for field in fields(Case)}
+    return {each.name: getattr(case, each.name) for each in fields(Case)}

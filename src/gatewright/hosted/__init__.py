@@ -1,0 +1,1 @@
+"""Datasets and prompts that a team keeps in Langfuse."""

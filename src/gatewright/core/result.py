@@ -304,6 +304,18 @@ class Estimate(Struct, kw_only=True):
     detectable_change: float | None
 
 
+class ExportStatus(Struct, kw_only=True):
+    """How many of a run's records a destination took, is still owed, and turned away."""
+
+    destination: str
+    required: bool
+    sent: int
+    pending: int
+    rejected: int
+    error: str | None = None
+    url: str | None = None
+
+
 class Result(Decision, kw_only=True):
     """A decision, and the run that it is about. `notes` qualify the evidence without changing the verdict."""
 
@@ -323,6 +335,7 @@ class Result(Decision, kw_only=True):
     artifacts: str | None = None
     test_split: SplitUse | None = None
     estimates: list[Estimate] = []
+    exports: list[ExportStatus] = []
 
     @property
     def outcome(self) -> str:

@@ -13,6 +13,11 @@ _WORKFLOW_COMMAND = re.compile(r"^\s*(?=::)|##[a-z]*(?=\[)", re.IGNORECASE)
 # Markup, and what GitHub turns into a link, a mention, a reference, an emoji or a formula.
 _ACTIVE_WORD = re.compile(r"[\\`*_~\[\]<>|@#&]|://|www\.|gh-\d|:[\w+-]+:|\$(?!\d)", re.IGNORECASE)
 _BLOCK_MARKER = re.compile(r"[-+=:]+|\d+[.)]")
+_WEB_ADDRESS = re.compile(r"https?://[\w.~:/?#@!$&()*+,;=%\[\]-]{1,2000}", re.ASCII)
+
+
+def is_web_address(text: str) -> bool:
+    return bool(_WEB_ADDRESS.fullmatch(text))
 
 
 def visible(text: str) -> str:

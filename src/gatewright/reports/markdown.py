@@ -44,7 +44,8 @@ def _blocks(outline: Outline) -> Iterator[str]:
     yield from map(_table, (outline.gates, outline.figures, outline.routes, outline.cases.first(10)))
     yield from map(_quoted, outline.highlights.examples[:QUOTED_CASES])
     yield from map(_table, (outline.failures, outline.missing, outline.checks, outline.labels))
-    yield from map(_table, (outline.unstable, slices_table(outline.slices)))
+    yield from map(_table, (outline.unstable, slices_table(outline.slices), outline.exports))
+    yield " · ".join(f"{markdown_line(name)}: <{url}>" for name, url in outline.links.items())
     yield markdown_line(outline.test_split)
     yield markdown_line(outline.barrier)
     yield f"### Notes\n\n{_list(outline.notes)}" if outline.notes else ""

@@ -6,6 +6,7 @@ from gatewright.core.result import Comparison, Result, Slice
 from gatewright.core.text import shortened
 from gatewright.core.trial import BASELINE
 from gatewright.reports import tables
+from gatewright.reports.escaping import is_web_address
 from gatewright.reports.highlights import Highlights
 from gatewright.reports.measures import measures_table
 from gatewright.reports.ranking import ranking_table
@@ -46,6 +47,7 @@ class Outline:
         self.routes = tables.routes_table(result.comparison) if result.comparison else _NOTHING
         self.failures = tables.problems_table("Failures", result.failures)
         self.missing = tables.problems_table("Missing evidence", result.missing_evidence)
+        self.exports = tables.exports_table(result.exports)
 
     @property
     def change(self) -> str:
@@ -117,6 +119,15 @@ class Outline:
         """Flagged ones first."""
         slices = self.result.comparison.slices if self.result.comparison else []
         return sorted(slices, key=lambda part: not part.flagged)
+
+    @property
+    def links(self) -> dict[str, str]:
+        """Where else the run can be seen. Only a web address is a link."""
+        urls = {"Langfuse": self.result.langfuse_url}
+        for export in self.result.exports:
+            if export.url not in urls.values():
+                urls[export.destination] = export.url
+        return {name: url for name, url in urls.items() if url and is_web_address(url)}
 
     @property
     def provenance(self) -> dict[str, str]:

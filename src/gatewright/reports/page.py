@@ -14,7 +14,7 @@ from gatewright.core.result import Comparison
 from gatewright.reports import tables
 from gatewright.reports.axis import Axis
 from gatewright.reports.case_rows import CaseRows
-from gatewright.reports.escaping import visible
+from gatewright.reports.escaping import is_web_address, visible
 from gatewright.reports.measures import measures
 from gatewright.reports.outline import Outline
 from gatewright.reports.ranking import HEIGHT, Plot
@@ -32,11 +32,11 @@ def page_chunks(outline: Outline, rows: CaseRows) -> Iterator[str]:
     result = outline.result
     style, script = _static("report.css", "cases.css"), _static("diff.js", "detail.js", "cases.js")
     sources = f"style-src '{_hash(style)}'; script-src '{_hash(script)}'"
-    links = {"CI job": result.job_url or "", "Langfuse": result.langfuse_url or ""}
+    job = {"CI job": result.job_url} if is_web_address(result.job_url or "") else {}
     template = _environment().get_template("report.html")
     return template.generate(
         summary_context(outline),
-        links={name: url for name, url in links.items() if url.startswith(("https://", "http://"))},
+        links=job | outline.links,
         rows=rows,
         style=style,
         script=script,

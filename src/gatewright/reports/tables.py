@@ -23,6 +23,7 @@ from gatewright.core.result import (
     Difference,
     Estimate,
     ExitCode,
+    ExportStatus,
     Gate,
     Problem,
     Ranked,
@@ -206,6 +207,22 @@ def _estimate_row(each: Estimate) -> Row:
     )
     over_budget = each.budget_usd is not None and (each.cost_usd or 0) > each.budget_usd
     return Row(cells, "warn" if over_budget else "plain")
+
+
+def exports_table(exports: list[ExportStatus]) -> Table:
+    header = ("Destination", "Result", "Sent", "Pending", "Rejected", "Error")
+    return table("Exports", header, exports, _export_row)
+
+
+def _export_row(export: ExportStatus) -> Row:
+    complete = not (export.pending or export.rejected or export.error)
+    cells = (
+        f"{export.destination} (required)" if export.required else export.destination,
+        "complete" if complete else "incomplete",
+        *(f"{number:,}" for number in (export.sent, export.pending, export.rejected)),
+        shortened(export.error or "none", 1000),
+    )
+    return Row(cells, "good" if complete else "bad" if export.required else "warn")
 
 
 def worse_table(comparison: Comparison) -> Table:

@@ -31,12 +31,14 @@ def summary_lines(result: Result, *, colour: bool, highlights: Highlights | None
         outline.failures.first(4),
         outline.missing.first(4),
         slices_table(part for part in outline.slices if part.flagged).first(3),
+        outline.exports,
     ):
         if table.rows:
             lines += ["", *_table(table, colour)]
     if remarks := [
         *filter(None, [outline.test_split, outline.barrier]),
         *(f"Note: {note}" for note in outline.notes),
+        *(f"{name}: {url}" for name, url in outline.links.items()),
     ]:
         lines += ["", *map(literal, remarks)]
     return lines

@@ -5,6 +5,7 @@ from statistics import fmean
 from gatewright.core.answer import ToolCall
 from gatewright.core.case import Case
 from gatewright.core.failure import Category
+from gatewright.core.figures import Difference
 from gatewright.core.record import RunRecord
 from gatewright.core.result import (
     Arm,
@@ -12,7 +13,6 @@ from gatewright.core.result import (
     CheckSummary,
     Comparison,
     DatasetSummary,
-    Difference,
     ExitCode,
     Gate,
     Interval,

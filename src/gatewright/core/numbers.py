@@ -61,13 +61,21 @@ def duration(milliseconds: float | None, *, against: float | None = None) -> str
     return _apart(milliseconds, (against,), lambda value, more: f"{value / scale:,.{digits + more}f} {unit}")
 
 
+def per_second(rate: float | None, *, against: float | None = None) -> str:
+    if rate is None:
+        return UNKNOWN
+    digits = 0 if rate >= 100 else 1 if rate >= 1 else 2
+    return _apart(rate, (0, against), lambda value, more: f"{value:,.{digits + more}f}/s")
+
+
 def gate_figure(gate: Gate, value: float | None) -> str:
     """A value or the threshold, in the gate's unit."""
     if gate.unit == "count":
         return UNKNOWN if value is None else f"{value:,.0f}"
     if gate.unit == "rate" and value == gate.threshold:
         return f"{setting(gate.threshold)}%"
-    return {"rate": percent, "usd": dollars, "ms": duration}[gate.unit](value, against=gate.threshold)
+    write = {"rate": percent, "usd": dollars, "ms": duration, "per_s": per_second}[gate.unit]
+    return write(value, against=gate.threshold)
 
 
 def gate_limit(gate: Gate) -> str:

@@ -7,9 +7,11 @@ from msgspec import Struct
 
 from gatewright.core.answer import Barrier, Effect
 from gatewright.core.errors import RegressionError
+from gatewright.core.figures import Difference, Percentiles
+from gatewright.core.load import Load, PhaseComparison, PhaseFigures
 from gatewright.core.trial import CANDIDATE
 
-Unit = Literal["rate", "usd", "ms", "count"]
+Unit = Literal["rate", "usd", "ms", "count", "per_s"]
 
 
 class Status(StrEnum):
@@ -42,22 +44,6 @@ class Interval(Struct, frozen=True):
     value: float
     low: float
     high: float
-
-
-class Difference(Struct, frozen=True):
-    """Candidate minus baseline. Each bound is wrong with probability `level` at most."""
-
-    delta: float
-    low: float
-    high: float
-    level: float = 0.025
-
-
-class Percentiles(Struct, frozen=True):
-    count: int
-    p50: float
-    p95: float
-    p99: float
 
 
 class CheckSummary(Struct, kw_only=True):
@@ -177,7 +163,8 @@ class Comparison(Struct, kw_only=True):
 class Gate(Struct, kw_only=True):
     """`value` is over the `known` of `total` trials. `passed` is None when the missing ones could tip it.
 
-    Where `value` is a share of trials, `count` is how many they are.
+    Where `value` is a share of trials, `count` is how many they are. Under load, a gate may be on one
+    `phase`, and a time counts the `slow_failures`: failed requests that were already over the threshold.
     """
 
     name: str
@@ -191,6 +178,12 @@ class Gate(Struct, kw_only=True):
     total: int
     baseline_value: float | None = None
     baseline_passed: bool | None = None
+    phase: str | None = None
+    slow_failures: int = 0
+
+    @property
+    def title(self) -> str:
+        return self.name if self.phase is None else f"{self.name} in {self.phase}"
 
 
 class Problem(Struct, kw_only=True):
@@ -250,6 +243,9 @@ class Decision(Struct, kw_only=True):
     chosen: str | None = None
     ranking: list[Ranked] = []
     early_stop: EarlyStop | None = None
+    phases: list[PhaseFigures] = []
+    load: Load | None = None
+    load_comparison: list[PhaseComparison] = []
 
     @property
     def candidate_arm(self) -> str:

@@ -2,8 +2,9 @@
 
 from functools import partial
 
+from gatewright.core.figures import Difference
 from gatewright.core.numbers import confidence, count, points, setting
-from gatewright.core.result import Comparison, Difference, Route
+from gatewright.core.result import Comparison, Route
 from gatewright.policy.comparison import Contest
 from gatewright.policy.outlook import Outlook
 from gatewright.policy.pairs import View

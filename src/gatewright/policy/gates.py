@@ -1,12 +1,12 @@
 """Which gates apply, and the one rule by which each passes, fails or stays undecided."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from gatewright.core.result import Arm, Gate
 from gatewright.core.trial import BASELINE, CANDIDATE
 from gatewright.policy.evidence import Evidence
-from gatewright.policy.ledger import Column
+from gatewright.policy.ledger import Column, Ledger
 from gatewright.policy.looks import Levels
 from gatewright.policy.metrics import GATE_METRICS, Reading, Subject, metric_named, rate, share_of_ones
 from gatewright.policy.rules import Limit, Rules
@@ -18,27 +18,20 @@ BUILT_IN_GATES = frozenset({*GATE_METRICS, CRITICAL, SIDE_EFFECTS})
 # These measure the evidence and not the candidate, so missing one rejects nothing.
 EVIDENCE_GATES = frozenset({"telemetry", "attribution"})
 
+Demand = tuple[str, Limit, Callable[[Subject], Reading]]
+
 
 def judge_gates(evidence: Evidence, arms: Mapping[str, Arm], rules: Rules, levels: Levels) -> list[Gate]:
     """While cases are unrun, a gate that may have failed by chance is undecided."""
     subjects = {name: Subject(evidence.ledgers[name], arm, rules) for name, arm in arms.items()}
     gates = side_effects_gate(evidence)
-    for name, limit, read in _gates(evidence, rules):
-        reading = read(subjects[CANDIDATE])
-        before = read(subjects[BASELINE]) if BASELINE in subjects else Reading(0, 0)
-        gate = Gate(
-            name=name,
-            value=reading.value,
-            count=reading.count,
-            unit=metric.unit if (metric := metric_named(name)) else "rate",
-            threshold=limit.threshold,
-            bound=limit.bound,
-            passed=_passes(reading, limit),
-            known=reading.known,
-            total=reading.total,
-            baseline_value=before.value,
-            baseline_passed=_passes(before, limit),
-        )
+    all_accepted = BASELINE not in evidence.ledgers and "quality" not in rules.gates
+    limits = default_limits(evidence.ledgers[CANDIDATE], rules, all_accepted=all_accepted) | dict(rules.gates)
+    for name, limit, read in demands(limits, rules.check_gates, evidence.critical_cases):
+        gate = gate_of(name, limit, read(subjects[CANDIDATE]))
+        if BASELINE in subjects:
+            before = read(subjects[BASELINE])
+            gate.baseline_value, gate.baseline_passed = before.value, _passes(before, limit)
         if levels.unrun_cases and gate.passed is False and name not in EVIDENCE_GATES:
             gate.passed = (
                 False if holds_for_unrun(gate, evidence, levels.unrun_cases, levels.each_look) else None
@@ -81,22 +74,39 @@ def _passes(reading: Reading, limit: Limit) -> bool | None:
     return at_low if reading.known and at_low == at_high else None
 
 
-def _gates(evidence: Evidence, rules: Rules) -> Iterator[tuple[str, Limit, Callable[[Subject], Reading]]]:
-    for name, limit in (_default_limits(evidence, rules) | dict(rules.gates)).items():
+def gate_of(name: str, limit: Limit, reading: Reading) -> Gate:
+    # A check may share its name with a metric of load runs, but only a rate is counted.
+    metric = metric_named(name) if reading.count is None else None
+    return Gate(
+        name=name,
+        value=reading.value,
+        count=reading.count,
+        unit=metric.unit if metric else "rate",
+        threshold=limit.threshold,
+        bound=limit.bound,
+        passed=_passes(reading, limit),
+        known=reading.known,
+        total=reading.total,
+    )
+
+
+def demands(
+    limits: Mapping[str, Limit], check_gates: Mapping[str, float], critical_cases: Sequence[int] = ()
+) -> Iterator[Demand]:
+    for name, limit in limits.items():
         metric = metric_named(name)
         if metric is None:
             raise ValueError(f"there is no metric named {name!r}")
         yield name, limit, metric.read
-    for name, pass_rate in rules.check_gates.items():
+    for name, pass_rate in check_gates.items():
         yield name, Limit(pass_rate), partial(_check, name)
-    if evidence.critical_cases:
-        yield CRITICAL, Limit(1.0), partial(_critical, evidence.critical_cases)
+    if critical_cases:
+        yield CRITICAL, Limit(1.0), partial(_critical, critical_cases)
 
 
-def _default_limits(evidence: Evidence, rules: Rules) -> dict[str, Limit]:
-    candidate = evidence.ledgers[CANDIDATE]
+def default_limits(candidate: Ledger, rules: Rules, *, all_accepted: bool) -> dict[str, Limit]:
     limits = {"completion": Limit(0.95)}
-    if BASELINE not in evidence.ledgers and "quality" not in rules.gates:
+    if all_accepted:
         limits["accepted"] = Limit(1.0)
     if candidate.plan.is_model:
         limits |= {"telemetry": Limit(0.95), "attribution": Limit(0.99)}
@@ -110,6 +120,6 @@ def _check(name: str, subject: Subject) -> Reading:
     return rate(check.passed, check.scored, check.planned) if check else Reading(0, 0)
 
 
-def _critical(cases: list[int], subject: Subject) -> Reading:
+def _critical(cases: Sequence[int], subject: Subject) -> Reading:
     accepted, starts = subject.ledger.column(Column.ACCEPTED), subject.ledger.starts
     return share_of_ones([value for case in cases for value in accepted[starts[case] : starts[case + 1]]])

@@ -67,7 +67,7 @@ class Ledger:
     def __init__(self, plan: ArmPlan) -> None:
         self.plan = plan
         self.planned = self.completed = self.failed = self.with_usage = self.with_model = 0
-        self.starts = [0]
+        self.starts = array("q", [0])
         self.arrived: list[int] = []
         self.planned_by_checks: defaultdict[tuple[str, ...], int] = defaultdict(int)
         self.structure_by_checks: defaultdict[tuple[tuple[str, ...], bool], int] = defaultdict(int)

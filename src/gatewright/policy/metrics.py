@@ -8,6 +8,7 @@ from typing import Literal
 
 from gatewright.core.result import Arm, Unit
 from gatewright.policy.ledger import Column, Ledger, known
+from gatewright.policy.load_ledger import LoadLedger
 from gatewright.policy.rules import Rules
 from gatewright.policy.summary import known_costs
 from gatewright.stats.descriptive import mean, percentile
@@ -91,7 +92,7 @@ def _invalid_structure(subject: Subject) -> Reading:
     )
 
 
-def _graded(label: str, subject: Subject) -> Reading:
+def graded(label: str, subject: Subject) -> Reading:
     """The share of judged trials that got `label`. A failed trial has no label, and is not missing one."""
     declared = [name for name, labels in subject.rules.labels.items() if label in labels]
     judges = frozenset(declared or (name for name, check in subject.arm.checks.items() if check.labels))
@@ -107,11 +108,14 @@ def _graded(label: str, subject: Subject) -> Reading:
 
 def _timing(times: Callable[[Ledger], Sequence[float]], percent: int, subject: Subject) -> Reading:
     """The target's own failures have no time to give. Any other trial without one could have taken any."""
-    ordered = sorted(times(subject.ledger))
-    total = subject.ledger.planned - subject.ledger.failed
+    taken = times(subject.ledger)
+    return timing(taken, subject.ledger.planned - subject.ledger.failed - len(taken), percent)
+
+
+def timing(times: Sequence[float], absent: int, percent: int) -> Reading:
+    ordered, total = sorted(times), len(times) + absent
     if not ordered:
         return Reading(0, total)
-    absent = total - len(ordered)
     low, high = percentile([0.0] * absent + ordered, percent), percentile(ordered + [inf] * absent, percent)
     return Reading(len(ordered), total, percentile(ordered, percent), low, high)
 
@@ -137,10 +141,45 @@ def _cost_per_accepted(subject: Subject) -> Reading:
     return _cost_per(subject.arm.accepted, accepted.total - accepted.known, subject.ledger)
 
 
-_TIMES: dict[str, Callable[[Ledger], Sequence[float]]] = {
+def under_load(subject: Subject) -> LoadLedger:
+    """Requests that were not made under load have none of its figures."""
+    ledger = subject.ledger
+    return ledger if isinstance(ledger, LoadLedger) else LoadLedger(ledger.plan)
+
+
+def _error_rate(subject: Subject) -> Reading:
+    ledger = under_load(subject)
+    return rate(ledger.failed, ledger.completed + ledger.failed, ledger.planned)
+
+
+def _timeout_rate(subject: Subject) -> Reading:
+    ledger = under_load(subject)
+    return rate(sum(ledger.timed_out), ledger.completed + ledger.failed, ledger.planned)
+
+
+def _throughput(subject: Subject) -> Reading:
+    ledger = under_load(subject)
+    if not (ledger.planned and ledger.seconds > 0):
+        return Reading(0, ledger.planned)
+    value, most = ledger.completed / ledger.seconds, (ledger.planned - ledger.failed) / ledger.seconds
+    return Reading(ledger.completed + ledger.failed, ledger.planned, value, value, most)
+
+
+def _routing(exact: bool, subject: Subject) -> Reading:
+    ledger = under_load(subject)
+    return rate(ledger.routed_exactly if exact else ledger.routed_among_others, ledger.routed, ledger.routed)
+
+
+TIMES: dict[str, Callable[[Ledger], Sequence[float]]] = {
     "latency_ms": lambda ledger: known(ledger.column(Column.LATENCY)),
     "first_byte_ms": lambda ledger: ledger.first_byte_ms,
     "first_token_ms": lambda ledger: ledger.first_token_ms,
+}
+
+TIME_METRICS: Mapping[str, Metric] = {
+    f"{name}.p{percent}": Metric("ms", "max", partial(_timing, times, percent))
+    for name, times in TIMES.items()
+    for percent in (50, 95, 99)
 }
 
 GATE_METRICS: Mapping[str, Metric] = {
@@ -150,18 +189,22 @@ GATE_METRICS: Mapping[str, Metric] = {
     "telemetry": Metric("rate", "min", _telemetry),
     "attribution": Metric("rate", "min", _attribution),
     "invalid_structure": Metric("rate", "max", _invalid_structure),
-    **{
-        f"{name}.p{percent}": Metric("ms", "max", partial(_timing, times, percent))
-        for name, times in _TIMES.items()
-        for percent in (50, 95, 99)
-    },
+    **TIME_METRICS,
     "cost_usd": Metric("usd", "max", _cost_per_trial),
     "cost_per_accepted_usd": Metric("usd", "max", _cost_per_accepted),
 }
 
+LOAD_METRICS: Mapping[str, Metric] = {
+    "error_rate": Metric("rate", "max", _error_rate),
+    "timeout_rate": Metric("rate", "max", _timeout_rate),
+    "throughput": Metric("per_s", "min", _throughput),
+    "routing.exact": Metric("rate", "min", partial(_routing, True)),
+    "routing.contains": Metric("rate", "min", partial(_routing, False)),
+}
+
 
 def metric_named(name: str) -> Metric | None:
-    """One of `GATE_METRICS`, or `grades.LABEL` for the share of trials to which a judge gave that label."""
+    """One of those above, or `grades.LABEL` for the share of trials to which a judge gave that label."""
     if name.startswith(GRADES) and name != GRADES:
-        return Metric("rate", None, partial(_graded, name.removeprefix(GRADES)))
-    return GATE_METRICS.get(name)
+        return Metric("rate", None, partial(graded, name.removeprefix(GRADES)))
+    return GATE_METRICS.get(name) or LOAD_METRICS.get(name)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _Conclusion = tuple[Verdict | None, ExitCode, list[str]]
 
-_NO_RESULT = {
+NO_RESULT = {
     Status.INTERRUPTED: (ExitCode.INTERRUPTED, "The run was interrupted, so there is no verdict."),
     Status.INVALID: (ExitCode.INVALID, "The run was invalid, so there is no verdict."),
 }
@@ -57,8 +57,8 @@ def weigh(
 
 
 def _conclude(decision: Decision, evidence: Evidence, contest: "Contest | None", rules: Rules) -> _Conclusion:
-    if decision.status in _NO_RESULT:
-        exit_code, reason = _NO_RESULT[decision.status]
+    if decision.status in NO_RESULT:
+        exit_code, reason = NO_RESULT[decision.status]
         return None, exit_code, [reason]
     if blocked := side_effects.by_candidate(evidence):
         if contest:

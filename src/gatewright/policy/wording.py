@@ -11,6 +11,7 @@ from gatewright.policy.metrics import GRADES
 _NAMED_CASES = 5
 _MEASURES = {
     "quality": "quality",
+    "throughput": "throughput",
     "cost_usd": "the mean cost of a trial",
     "cost_per_accepted_usd": "the cost per accepted answer",
 }
@@ -20,6 +21,10 @@ _COUNTED = {
     "telemetry": "answers reported token usage",
     "attribution": "answers named the model serving them",
     "invalid_structure": "answers had an invalid structure",
+    "error_rate": "requests failed",
+    "timeout_rate": "requests timed out",
+    "routing.exact": "requests called just the expected tools",
+    "routing.contains": "requests called all the expected tools",
     CRITICAL: "answers to critical cases were accepted",
 }
 
@@ -35,16 +40,16 @@ def missed_gate(gate: Gate) -> str:
         return (
             f"The baseline ({before}) misses the {gate.name} gate too: for the candidate, {_standing(gate)}."
         )
-    return f"The candidate misses the {gate.name} gate: {_standing(gate)}."
+    return f"The candidate misses the {_named(gate)}: {_standing(gate)}."
 
 
 def undecided_gate(gate: Gate) -> str:
     if not gate.total:
-        return f"The {gate.name} gate cannot be decided: there is no trial to measure it on."
+        return f"The {_named(gate)} cannot be decided: there is no trial to measure it on."
     if gate.known == gate.total:
         return f"The {gate.name} gate is undecided, as the unrun cases could turn it: {_standing(gate)}."
     absent = f"{gate.total - gate.known:,} of its {count(gate.total, 'trial')}"
-    return f"The {gate.name} gate cannot be decided: there is no value for {absent}."
+    return f"The {_named(gate)} cannot be decided: there is no value for {absent}."
 
 
 def gaps(missing: Sequence[Problem]) -> list[str]:
@@ -54,11 +59,18 @@ def gaps(missing: Sequence[Problem]) -> list[str]:
     return [f"Evidence is missing for {count(sum(each.count for each in missing), 'trial')}: {causes}."]
 
 
+def _named(gate: Gate) -> str:
+    return f"{gate.name} gate" if gate.phase is None else f"{gate.name} gate of the phase {gate.phase}"
+
+
 def _standing(gate: Gate) -> str:
     figure = _figure(gate, gate.value)
     demand = f"{gate_limit(gate)} is {'required' if gate.bound == 'min' else 'allowed'}"
     if gate.count is None:
-        return f"{_MEASURES.get(gate.name, 'it')} is {figure} over {count(gate.known, 'trial')}, and {demand}"
+        over = count(gate.known, "trial")
+        if gate.slow_failures:
+            over += f", counting {gate.slow_failures:,} that timed out or failed past the limit"
+        return f"{_MEASURES.get(gate.name, 'it')} is {figure} over {over}, and {demand}"
     counted = _COUNTED.get(gate.name, "trials passed the check")
     if gate.name.startswith(GRADES):
         counted = f"trials were graded {gate.name.removeprefix(GRADES)}"

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from math import ceil, floor
 
-from gatewright.core.result import Difference, Margins
+from gatewright.core.figures import Difference
+from gatewright.core.result import Margins
 
 _STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 _MAX_TICKS = 8

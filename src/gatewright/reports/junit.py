@@ -50,7 +50,7 @@ def _tests(outline: Outline) -> Iterator[_Test]:
     for gate in result.gates:
         _, state, value, needs = gate_row(gate).cells
         gate_fault = None if gate.passed else fault if gate.passed is False else fault and "error"
-        yield _Test("gates", gate.name, gate_fault, f"{state}: {value}; needs {needs}")
+        yield _Test("gates", gate.title, gate_fault, f"{state}: {value}; needs {needs}")
     # Against a baseline, one case that got worse may be noise. Without one, it is a failed test.
     if result.exit_code == ExitCode.REJECTED and not result.comparison:
         for example in outline.highlights.examples:

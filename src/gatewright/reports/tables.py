@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
+from gatewright.core.figures import Difference
 from gatewright.core.numbers import (
     confidence,
     count,
@@ -20,7 +21,6 @@ from gatewright.core.result import (
     CheckSummary,
     Comparison,
     Decision,
-    Difference,
     Estimate,
     ExitCode,
     ExportStatus,
@@ -93,7 +93,7 @@ def gate_row(gate: Gate) -> Row:
     needs = gate_limit(gate)
     if gate.baseline_passed is False:
         needs += f"; the baseline misses it too ({gate_figure(gate, gate.baseline_value)})"
-    return Row((gate.name, state, _gate_value(gate), needs), tone)
+    return Row((gate.title, state, _gate_value(gate), needs), tone)
 
 
 def _gate_value(gate: Gate) -> str:
@@ -101,6 +101,8 @@ def _gate_value(gate: Gate) -> str:
     if gate.count is not None:
         return f"{figure} ({share(gate.count, gate.known)}{f', {missing:,} missing' if missing else ''})"
     trials = count(gate.total, "trial")
+    if gate.slow_failures:
+        trials += f", with {count(gate.slow_failures, 'slow failure')}"
     return f"{figure} over {gate.known:,} known of {trials}" if missing else f"{figure} over {trials}"
 
 

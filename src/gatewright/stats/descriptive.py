@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from math import fsum, sqrt
 
-from gatewright.core.result import Interval, Percentiles
+from gatewright.core.figures import Percentiles
+from gatewright.core.result import Interval
 
 _Z_95 = 1.959963984540054
 

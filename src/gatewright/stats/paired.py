@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gatewright.core.result import Difference
+from gatewright.core.figures import Difference
 from gatewright.stats.weights import (
     Floats,
     Resampling,

@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gatewright.core.figures import Difference
 from gatewright.core.numbers import dollars, duration, percent, points, score
-from gatewright.core.result import Difference, Margins
+from gatewright.core.result import Margins
 from gatewright.reports.axis import Axis
 
 

@@ -90,6 +90,19 @@ class StoredRun:
                 connection.execution_options(yield_per=_BATCH).execute(_ALL, {"run": self.number})
             )
 
+    def sources(self) -> list["StoredRun"]:
+        """The runs that its carried trials came through: the one it resumed or rescored, and so on back."""
+        carried = (
+            select(trials.c.run).where(trials.c.run == bindparam("run"), trials.c.revision == 0).limit(1)
+        )
+        chain = [self]
+        while earlier := chain[-1].result.rerun_of:
+            with self.database.read() as connection:
+                if connection.scalar(carried, {"run": chain[-1].number}) is None:
+                    break
+            chain.append(Runs(self.database).get(earlier))
+        return chain[1:]
+
     def trials_of(self, question: str) -> list[Trial]:
         position = self.positions.get(question)
         return [] if position is None else self.case_at(position)[1]

@@ -3,7 +3,7 @@
 Records are JSON text, which holds any character on either database. Columns are for finding them.
 """
 
-from sqlalchemy import Column, ForeignKey, Integer, MetaData, String, Table, Text
+from sqlalchemy import Column, Double, ForeignKey, Index, Integer, MetaData, String, Table, Text
 
 REVISION = "0001"
 metadata = MetaData()
@@ -57,4 +57,27 @@ cached_answers = Table(
     Column("number", Integer, primary_key=True),
     Column("key", String(64), nullable=False, index=True),
     Column("body", Text, nullable=False),
+)
+
+# What is to be exported, written with the evidence that it tells of. Only these rows change: see `outbox.py`.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("destination", String(300), nullable=False),
+    Column("run", ForeignKey("runs.number")),
+    Column("kind", String(10), nullable=False),
+    # The spans or scores in the body, and how many of them will never arrive.
+    Column("count", Integer, nullable=False),
+    Column("lost", Integer, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("state", String(10), nullable=False),
+    Column("queued_at", Double, nullable=False),
+    Column("tried_at", Double),
+    # Whose it is, and until when nobody else may take it.
+    Column("claim", String(32)),
+    Column("due", Double),
+    Column("error", Text),
+    Column("body", Text, nullable=False),
+    Index("ix_outbox_queue", "state", "destination", "run", "number"),
 )

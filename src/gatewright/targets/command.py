@@ -44,7 +44,9 @@ class CommandTarget(Target):
     async def attempt(self, request: Request) -> Answer | Failure:
         try:
             with Log(self.host.environment) as log:
-                async with running(self._program, stderr=log.writer) as process:
+                async with running(
+                    self._program, traceparent=request.traceparent, stderr=log.writer
+                ) as process:
                     process.send(well_formed(as_text(request.input)).encode())
                     await asyncio.wait([process.exited])
                     await asyncio.wait([process.stdout_closed], timeout=_DRAIN_SECONDS)

@@ -83,7 +83,7 @@ class McpTarget(Target):
             arguments = self._arguments(self._tool_among(tools), request.input)
         except InputError as error:
             return Failure(Category.APP_ERROR, error.problem, billable=False)
-        return await session.call(self.settings.tool, map_text(arguments, well_formed))
+        return await session.call(self.settings.tool, map_text(arguments, well_formed), request.traceparent)
 
     def _read_server(self) -> Endpoint | Program:
         section, environment, settings = self.section, self.host.environment, self.settings

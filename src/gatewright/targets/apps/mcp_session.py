@@ -19,6 +19,7 @@ from gatewright.targets.answers import MAX_ANSWER_BYTES
 from gatewright.targets.apps.endpoint import EXTERNAL_STATUS, Endpoint, app_rejection
 from gatewright.targets.apps.log import Log
 from gatewright.targets.apps.program import Program
+from gatewright.targets.trace_context import inside_trace
 from gatewright.targets.transport import CONNECT_SECONDS, json_or_text, proxy_for
 
 _START_SECONDS, _HANDSHAKE_SECONDS, _CLOSE_SECONDS = 60, 15, 10
@@ -57,9 +58,12 @@ class Session:
         """Waits for the handshake."""
         return await asyncio.shield(self._tools)
 
-    async def call(self, tool: str, arguments: dict[str, Any]) -> Answer | Failure:
+    async def call(self, tool: str, arguments: dict[str, Any], traceparent: str | None) -> Answer | Failure:
+        meta: Any = {"traceparent": traceparent} if traceparent else None
         try:
-            result = await self._client.call_tool(tool, arguments)
+            # The package overwrites `meta` with the current span, if there is one.
+            with inside_trace(traceparent):
+                result = await self._client.call_tool(tool, arguments, meta=meta)
         except Exception as error:
             # Over HTTP, a lost connection is one request's affair.
             if isinstance(error, SessionNotFoundError) or (

@@ -66,14 +66,16 @@ class Process(asyncio.SubprocessProtocol):
 
 
 @asynccontextmanager
-async def running(program: Program, **streams: Any) -> AsyncIterator[Process]:
+async def running(
+    program: Program, *, traceparent: str | None = None, **streams: Any
+) -> AsyncIterator[Process]:
     """Leaving the block kills the whole group. `streams` are `stdin`, `stdout` and `stderr`."""
     spawning = asyncio.ensure_future(
         asyncio.get_running_loop().subprocess_exec(
             Process,
             *program.argv,
             cwd=program.folder,
-            env=program.variables,
+            env=program.variables | ({"TRACEPARENT": traceparent} if traceparent else {}),
             start_new_session=True,
             **streams,
         )

@@ -19,6 +19,7 @@ from gatewright.targets.python.hosts import AllowedHost, AllowedHosts
 from gatewright.targets.python.reported import INVALID_DATA, Reported
 from gatewright.targets.python.scopes import context_in
 from gatewright.targets.python.watch import Watch
+from gatewright.targets.trace_context import inside_trace
 
 
 class PythonSettings(TargetSettings):
@@ -56,8 +57,9 @@ class PythonTarget(Target):
         if self._blocked_on_import:
             return _side_effect(self._blocked_on_import, "blocked on import")
         scope = self._watch.attempt((request.case_id, request.repeat))
-        # A copy, because apps append to the messages they are given, and the other arm gets them next.
-        result = await self.host.executor.call(self._function.call, deepcopy(request.input), scope=scope)
+        with inside_trace(request.traceparent):
+            # A copy, because apps append to the messages they are given, and the other arm gets them next.
+            result = await self.host.executor.call(self._function.call, deepcopy(request.input), scope=scope)
         outcome = self._outcome(result, scope.reported)
         # A client library may have turned the block into what looks like an outage, which would be retried.
         if isinstance(outcome, Failure) and (blocked := self._watch.blocked(scope.trial)):

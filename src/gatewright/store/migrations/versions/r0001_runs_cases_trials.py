@@ -1,7 +1,7 @@
-"""Runs, their cases and trials, lasting records, and cached answers."""
+"""Runs, their cases and trials, lasting records, cached answers, and the outbox."""
 
 from alembic import op
-from sqlalchemy import Column, ForeignKey, Integer, String, Text
+from sqlalchemy import Column, Double, ForeignKey, Integer, String, Text
 
 revision = "0001"
 down_revision = None
@@ -45,3 +45,21 @@ def upgrade() -> None:
         Column("key", String(64), nullable=False, index=True),
         Column("body", Text, nullable=False),
     )
+    op.create_table(
+        "outbox",
+        Column("number", Integer, primary_key=True),
+        Column("destination", String(300), nullable=False),
+        Column("run", Integer, ForeignKey("runs.number")),
+        Column("kind", String(10), nullable=False),
+        Column("count", Integer, nullable=False),
+        Column("lost", Integer, nullable=False),
+        Column("size", Integer, nullable=False),
+        Column("state", String(10), nullable=False),
+        Column("queued_at", Double, nullable=False),
+        Column("tried_at", Double),
+        Column("claim", String(32)),
+        Column("due", Double),
+        Column("error", Text),
+        Column("body", Text, nullable=False),
+    )
+    op.create_index("ix_outbox_queue", "outbox", ["state", "destination", "run", "number"])

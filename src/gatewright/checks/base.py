@@ -80,9 +80,15 @@ class ModelCheck(Check):
     labels: Collection[str] = ()
     # Whether to ask even when a failed gate has decided the run.
     always = False
+    # Whether a person's decision on the answer speaks to the same question.
+    grades_the_answer = True
 
     def contents(self) -> dict[str, str]:
         return {"judge": self.digest}
+
+    def label_for(self, score: float) -> str | None:
+        """For a score that people gave in the model's place."""
+        return None
 
     @abstractmethod
     def request(self, answer: Answer, case: Case, *, again: bool = False) -> list[dict[str, str]] | Unscored:

@@ -53,6 +53,7 @@ class Trial(Struct, kw_only=True, gc=False):
 
     A failure of the target's own scores 0 on every check. An external one has `external` set and no scores.
     `redacted` says that the checks saw another answer than the one kept here.
+    `ratings` are people's, from 0 to 1, which a rescore takes from the review queue.
     `carried_from` names the run that made a trial which a resumed run kept.
     """
 
@@ -65,6 +66,7 @@ class Trial(Struct, kw_only=True, gc=False):
     passed: dict[str, bool | None]
     notes: dict[str, str] | None = None
     labels: dict[str, str] | None = None
+    ratings: dict[str, float] | None = None
     quality: float | None
     accepted: bool | None
     error: str | None = None

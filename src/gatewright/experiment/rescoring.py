@@ -1,4 +1,4 @@
-"""Stored answers under today's checks. No target is built, so none can be called or needs its key."""
+"""Stored answers under today's checks and people's labels. No target is built, called or needs its key."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,11 +10,14 @@ from gatewright.core.answer import Answer
 from gatewright.core.case import Case
 from gatewright.core.errors import EvidenceError, GatewrightError
 from gatewright.core.failure import Category, Failure
+from gatewright.core.review import answer_key
 from gatewright.core.trial import Trial, answer_of
 from gatewright.experiment.history import carried_trials
+from gatewright.experiment.people import overrule
 from gatewright.experiment.plan import Plan, Replay
 from gatewright.experiment.workspace import Workspace
 from gatewright.store import StoredRun
+from gatewright.store.reviews import ratings
 from gatewright.store.runs import Carried
 from gatewright.suite.section import Section
 from gatewright.targets import Host, Request, Target
@@ -47,6 +50,7 @@ def replay_of(run: StoredRun, section: Section, host: Host) -> Replay:
 
 def answers_to_rescore(run: StoredRun, plan: Plan) -> Iterator[Carried]:
     """The trials without their scores, except those that cannot or should not be had again."""
+    rated = ratings(run.database, run.result.name)
     for position, question, case, trials in carried_trials(run, plan):
         then = run.case_at(run.positions[question])[0]
         criteria = plan.checklist.for_case(plan.dataset[position])
@@ -61,6 +65,8 @@ def answers_to_rescore(run: StoredRun, plan: Plan) -> Iterator[Carried]:
             trial.passed = dict.fromkeys(criteria)
             trial.quality = trial.accepted = None
             trial.judge_attempts = trial.judge_attempts if stands else ()
+            if rated and (given := rated.get(answer_key(then.input, trial.output, trial.context))):
+                overrule(trial, criteria, given)
         yield position, question, case, trials
 
 

@@ -5,21 +5,24 @@ from typing import Literal
 from gatewright import policy
 from gatewright.checks import Checklist
 from gatewright.core.errors import did_you_mean
-from gatewright.policy import BUILT_IN_GATES, GATE_METRICS, Limit, Rules, metric_named
+from gatewright.policy import BUILT_IN_GATES, GATE_METRICS, HUMAN, Limit, Rules, metric_named
 from gatewright.suite.gates import GateLimit, Gates
+from gatewright.suite.lanes import LOAD, PROMOTION
 from gatewright.suite.section import Section
 from gatewright.suite.settings import Suite
 
 Bound = Literal["min", "max"]
 
 
-def rules_of(suite: Suite, checklist: Checklist, *, under_load: bool) -> Rules:
+def rules_of(suite: Suite, checklist: Checklist, lane: str | None) -> Rules:
     for name in set(checklist.names).intersection(BUILT_IN_GATES):
         where = checklist.shared[name].section if name in checklist.shared else suite.section["dataset"]
         raise where.error(f"a check cannot be named {name!r}, which is a built-in gate", "Rename it.")
     gates, check_gates = limits_of(
-        suite.section["gates"], suite.settings.gates, checklist, under_load=under_load
+        suite.section["gates"], suite.settings.gates, checklist, under_load=lane == LOAD
     )
+    if lane == PROMOTION:
+        gates |= {HUMAN + name: Limit(share) for name, share in suite.settings.review.gates.items()}
     for name in check_gates.keys() & checklist.shared.keys():
         checklist.shared[name].decisive = check_gates[name] == 1
     return Rules(
@@ -28,6 +31,7 @@ def rules_of(suite: Suite, checklist: Checklist, *, under_load: bool) -> Rules:
         check_gates=checklist.gates | check_gates,
         structure_checks=checklist.structure_checks,
         seed=suite.settings.seed,
+        promotion=lane == PROMOTION,
         labels={name: tuple(check.labels) for (name, _), (_, check) in checklist.judges.items()},
     )
 

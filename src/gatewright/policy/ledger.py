@@ -73,6 +73,8 @@ class Ledger:
         self.structure_by_checks: defaultdict[tuple[tuple[str, ...], bool], int] = defaultdict(int)
         self.checks: defaultdict[str, CheckTally] = defaultdict(CheckTally)
         self.gradings: Counter[Grading] = Counter()
+        # Answers that people rated, by dimension and by whether it had full marks.
+        self.ratings: Counter[tuple[str, bool]] = Counter()
         self.judge_costs = array("d")
         self.first_byte_ms, self.first_token_ms = array("d"), array("d")
         # What an external failure cost is spent, but says nothing of what an answer costs.
@@ -138,6 +140,11 @@ class Ledger:
             self.first_token_ms.append(trial.first_token_ms)
         if trial.labels:
             self.gradings[Grading(tuple(trial.scores), tuple(trial.labels.items()))] += 1
+        if trial.ratings:
+            self.ratings.update((name, rating == 1) for name, rating in trial.ratings.items())
+        self._add_scores(trial)
+
+    def _add_scores(self, trial: Trial) -> None:
         unscored = None
         for name, score in trial.scores.items():
             if score is None:

@@ -13,7 +13,7 @@ from gatewright.policy.rules import Rules
 from gatewright.policy.summary import known_costs
 from gatewright.stats.descriptive import mean, percentile
 
-GRADES = "grades."
+GRADES, HUMAN = "grades.", "human."
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,12 @@ def graded(label: str, subject: Subject) -> Reading:
         elif given and (labels is None or None not in given):
             others += trials
     return rate(hits, hits + others, subject.ledger.planned_with(judges))
+
+
+def _rated(dimension: str, subject: Subject) -> Reading:
+    ledger = subject.ledger
+    full, lower = ledger.ratings[dimension, True], ledger.ratings[dimension, False]
+    return rate(full, full + lower, ledger.planned - ledger.failed)
 
 
 def _timing(times: Callable[[Ledger], Sequence[float]], percent: int, subject: Subject) -> Reading:
@@ -204,7 +210,9 @@ LOAD_METRICS: Mapping[str, Metric] = {
 
 
 def metric_named(name: str) -> Metric | None:
-    """One of those above, or `grades.LABEL` for the share of trials to which a judge gave that label."""
+    """One of those above, or a share: given a judge's label (`grades.X`), or full marks (`human.X`)."""
+    if name.startswith(HUMAN):
+        return Metric("rate", "min", partial(_rated, name.removeprefix(HUMAN)))
     if name.startswith(GRADES) and name != GRADES:
         return Metric("rate", None, partial(graded, name.removeprefix(GRADES)))
     return GATE_METRICS.get(name) or LOAD_METRICS.get(name)

@@ -6,7 +6,7 @@ from gatewright.core.numbers import count, gate_figure, gate_limit, share
 from gatewright.core.result import Gate, Problem
 from gatewright.core.text import shortened
 from gatewright.policy.gates import CRITICAL
-from gatewright.policy.metrics import GRADES
+from gatewright.policy.metrics import GRADES, HUMAN
 
 _NAMED_CASES = 5
 _MEASURES = {
@@ -37,9 +37,7 @@ def some_of(case_ids: Sequence[str], total: int) -> str:
 def missed_gate(gate: Gate) -> str:
     if gate.baseline_passed is False:
         before = _figure(gate, gate.baseline_value)
-        return (
-            f"The baseline ({before}) misses the {gate.name} gate too: for the candidate, {_standing(gate)}."
-        )
+        return f"The baseline ({before}) misses the {_named(gate)} too: for the candidate, {_standing(gate)}."
     return f"The candidate misses the {_named(gate)}: {_standing(gate)}."
 
 
@@ -49,6 +47,8 @@ def undecided_gate(gate: Gate) -> str:
     if gate.known == gate.total:
         return f"The {gate.name} gate is undecided, as the unrun cases could turn it: {_standing(gate)}."
     absent = f"{gate.total - gate.known:,} of its {count(gate.total, 'trial')}"
+    if gate.name.startswith(HUMAN):
+        return f"The {_named(gate)} cannot be decided until people have rated {absent}."
     return f"The {_named(gate)} cannot be decided: there is no value for {absent}."
 
 
@@ -74,6 +74,8 @@ def _standing(gate: Gate) -> str:
     counted = _COUNTED.get(gate.name, "trials passed the check")
     if gate.name.startswith(GRADES):
         counted = f"trials were graded {gate.name.removeprefix(GRADES)}"
+    elif gate.name.startswith(HUMAN):
+        counted = "answers had full marks from people"
     return f"{share(gate.count, gate.known)} {counted} ({figure}), and {demand}"
 
 

@@ -4,9 +4,10 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from gatewright.core.errors import EvidenceError, InputError
@@ -35,6 +36,13 @@ def store_url(location: str | Path) -> URL:
         fix = "Give a SQLite file's path, or postgresql://user:password@host/database."
         raise InputError("--db", "this is not a database that can keep evidence", fix)
     return store_url(str(url.database))
+
+
+def insert_new(connection: Connection, table: Table) -> Insert:
+    """An insert that passes over rows whose unique keys are taken."""
+    dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
+    statement: Insert = dialect.insert(table).on_conflict_do_nothing()
+    return statement
 
 
 class Database:

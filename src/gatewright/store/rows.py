@@ -18,6 +18,11 @@ def question_of(case_id: str, input: Any) -> str:
     return digest([case_id, input])
 
 
+def subject_key(subject: str | None) -> str | None:
+    """Finds a person's content without naming the person."""
+    return None if subject is None else digest(["subject", subject])
+
+
 def case_row(run: int, position: int, question: str, case: Case) -> Row:
     return {"run": run, "position": position, "question": question, "body": body(case)}
 

@@ -81,3 +81,28 @@ outbox = Table(
     Column("body", Text, nullable=False),
     Index("ix_outbox_queue", "state", "destination", "run", "number"),
 )
+
+review_items = Table(
+    "review_items",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("key", String(64), nullable=False, unique=True),
+    Column("suite", Text, nullable=False),
+    Column("source", String(10), nullable=False),
+    # Digests: of the input, output and context, and of the person whom they are about.
+    Column("answer", String(64), nullable=False),
+    Column("subject", String(64), index=True),
+    Column("state", String(10), nullable=False),
+    Column("queued_at", Double, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("ix_review_items_queue", "suite", "state", "number"),
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("item", ForeignKey("review_items.number"), primary_key=True),
+    Column("reviewer", String(100), primary_key=True),
+    Column("decided_at", Double, nullable=False, index=True),
+    Column("body", Text, nullable=False),
+)

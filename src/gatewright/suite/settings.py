@@ -16,6 +16,7 @@ from gatewright.suite.environment import Environment
 from gatewright.suite.gates import Gates
 from gatewright.suite.lanes import Dollars, LaneOverrides, Repeats
 from gatewright.suite.patterns import compile_mask
+from gatewright.suite.review import ReviewSettings
 from gatewright.suite.section import Section, Settings
 
 MAX_CONCURRENCY = 10_000
@@ -53,6 +54,7 @@ class SuiteSettings(Settings):
     load: Any = Field(None, description="For `gatewright load`: test users, and the phases of the load.")
     langfuse: Any = Field(None, description="Export to Langfuse: {required: true or false}.")
     otlp: Any = Field(None, description="Export traces to an OpenTelemetry receiver.")
+    review: ReviewSettings = Field(ReviewSettings(), description="What people are asked of an answer.")
     redact: list[str] = Field([], description="Regular expressions for text that must not be kept.")
 
 

@@ -50,6 +50,7 @@ class Judge(ModelCheck):
         self._shows, self._scale, self._wording = _read_rubric(section, settings)
         self.label_scores = self._scale.scores if isinstance(self._scale, Labels) else {}
         self.labels = list(self.label_scores)
+        self.grades_the_answer = "answer" in self._shows
         self._rubric = Template(self._wording, section["judge"].where, CASE_NAMES)
         self._context = None if settings.context is None else Template.at(section["context"], CASE_NAMES)
         for option in settings.model_fields_set & _NOT_FOR_JUDGES:
@@ -67,6 +68,11 @@ class Judge(ModelCheck):
         prompt = [INSTRUCTIONS, REMINDER, self._wording, self._shows, settings.context, settings.structured]
         threshold = self.default_threshold if settings.threshold is None else settings.threshold
         self.digest = digest([model, prompt, self._scale, threshold, settings.negate])
+
+    def label_for(self, score: float) -> str | None:
+        own = 1 - score if self.negated else score
+        fitting = [label for label, value in self.label_scores.items() if value == own]
+        return fitting[0] if len(fitting) == 1 else "overruled" if self.labels else None
 
     def validate(self, case: Case) -> None:
         if "expected" in self._shows and case.expected is None:

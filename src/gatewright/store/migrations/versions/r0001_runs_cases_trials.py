@@ -63,3 +63,23 @@ def upgrade() -> None:
         Column("body", Text, nullable=False),
     )
     op.create_index("ix_outbox_queue", "outbox", ["state", "destination", "run", "number"])
+    op.create_table(
+        "review_items",
+        Column("number", Integer, primary_key=True),
+        Column("key", String(64), nullable=False, unique=True),
+        Column("suite", Text, nullable=False),
+        Column("source", String(10), nullable=False),
+        Column("answer", String(64), nullable=False),
+        Column("subject", String(64), index=True),
+        Column("state", String(10), nullable=False),
+        Column("queued_at", Double, nullable=False),
+        Column("body", Text, nullable=False),
+    )
+    op.create_index("ix_review_items_queue", "review_items", ["suite", "state", "number"])
+    op.create_table(
+        "reviews",
+        Column("item", Integer, ForeignKey("review_items.number"), primary_key=True),
+        Column("reviewer", String(100), primary_key=True),
+        Column("decided_at", Double, nullable=False, index=True),
+        Column("body", Text, nullable=False),
+    )

@@ -1,13 +1,23 @@
 """Load runs made of given requests, and decided by the real policy."""
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from gatewright.core.case import Case
 from gatewright.core.failure import Category
 from gatewright.core.record import RunRecord
 from gatewright.core.result import DatasetSummary, Result, Status
-from gatewright.core.trial import CANDIDATE, LoadMark
-from gatewright.policy import ArmPlan, LoadEvidence, PhasePlan, PhaseRun, Rules, decide_load
+from gatewright.core.trial import BASELINE, CANDIDATE, LoadMark
+from gatewright.policy import (
+    ArmPlan,
+    Evidence,
+    Limit,
+    LoadEvidence,
+    PhasePlan,
+    PhaseRun,
+    Rules,
+    compare_loads,
+    decide_load,
+)
 from tests.support.evidence import trial
 
 PHASE_SECONDS = 10
@@ -53,6 +63,30 @@ def load_record(*phases, rules=None, status=Status.COMPLETE, app_tools=None, shu
     return RunRecord(
         result, {}, lambda: ((Case(case_id, "A question"), own) for case_id, own in cases.items())
     )
+
+
+def compared(before, after):
+    """The record of comparing two of `load_record`, which have the same cases."""
+    arms = dict.fromkeys((BASELINE, CANDIDATE), ArmPlan("app", "digest"))
+    evidence = Evidence(arms, repeats=1, interleaved=False)
+    cases = []
+    for (case, old), (_, new) in zip(before.cases(), after.cases(), strict=True):
+        cases.append((case, [replace(one, arm=BASELINE) for one in old] + new))
+        evidence.plan(case.id, tuple(new[0].scores), repeats={BASELINE: len(old), CANDIDATE: len(new)})
+        for one in cases[-1][1]:
+            evidence.add(one)
+    decision = compare_loads(evidence, Rules(), before.result, after.result)
+    return RunRecord(replace(after.result, **asdict(decision)), {}, lambda: iter(cases))
+
+
+def load_of_text(text):
+    """A failed load with `text` as the name of a phase, a tool and a judge's label."""
+    request = ok(labels={"correct": text}, **routed(text, text, "other"))
+    light = phase("light", [request] * 30)
+    heavy = phase(
+        text, [request, failed(900, "timeout")] * 15, level=9, gates={"error_rate": Limit(0, "max")}
+    )
+    return load_record(light, heavy, app_tools=[text, f"unused {text}"])
 
 
 def routed(expected, *called):

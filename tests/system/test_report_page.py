@@ -9,6 +9,7 @@ from gatewright.reports import case_rows, write_artifacts
 from gatewright.reports.escaping import visible
 from tests.support.chromium import chromium
 from tests.support.contests import Run, scoring
+from tests.support.loads import compared, load_of_text, load_record, ok, phase
 from tests.support.records import HOSTILE, alone, invalid_record, pair, record, record_of_text, trial
 
 MIXED = [
@@ -257,3 +258,24 @@ def test_a_conversation_shows_with_its_label_and_reason(show):
     texts = ["Hello", "Which order?", visible(HOSTILE), 'lookup({"id": 7})', "An answer"]
     assert page.locator(".answer pre").all_text_contents() == texts
     assert page.locator(".scores .tag, .scores p").all_text_contents() == ["rude", "Curt."]
+
+
+def test_hostile_names_of_phases_and_tools_show_literally(show):
+    run = load_of_text(HOSTILE)
+    page = show(run)
+    assert page.locator(".phases tbody tr:nth-child(2) td").first.text_content() == visible(HOSTILE)
+    assert page.locator("svg.phase text").nth(1).text_content() == visible(HOSTILE)
+    tools = page.locator(".card", has_text="By expected tool")
+    assert tools.locator("td").first.text_content() == visible(HOSTILE)
+    assert page.locator(".over-time figure").count() == 4
+    assert page.locator("img, b:text-is('hi')").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page = show(compared(run, run))
+    assert page.locator(".compared tbody tr:nth-child(4) td").first.text_content() == visible(HOSTILE)
+    assert page.locator("img, b:text-is('hi')").count() == 0
+
+
+def test_a_case_sent_many_times_shows_some_repeats_and_the_mean_of_all(show):
+    page = show(load_record(phase("steady", [ok(case="c")] * 150 + [ok(case="c", score=0)] * 50)))
+    assert "of 200 repeats" in page.locator("#detail").text_content()
+    assert page.locator("#list .movement").text_content() == "0.75"

@@ -14,13 +14,13 @@ from gatewright.core.digest import digest
 from gatewright.core.errors import GatewrightError, InputError
 from gatewright.core.failure import Category
 from gatewright.core.record import RunRecord
-from gatewright.core.result import DatasetSummary, Status
+from gatewright.core.result import DatasetSummary, Decision, Status
 from gatewright.core.trial import BASELINE, CANDIDATE, Trial
 from gatewright.experiment.outcome import Outcome, publish, publish_error
 from gatewright.experiment.provenance import Provenance
 from gatewright.experiment.sides import Side, side_of
 from gatewright.experiment.workspace import Workspace
-from gatewright.policy import Evidence, Rules, decide
+from gatewright.policy import Evidence, Rules, compare_loads, decide
 from gatewright.suite.environment import Environment
 
 
@@ -41,11 +41,7 @@ def compare(baseline: str, candidate: str, workspace: Workspace, **policy: Any) 
 
 def _record(sides: dict[str, Side], provenance: Provenance, policy: dict[str, Any]) -> RunRecord:
     baseline, candidate = sides.values()
-    if baseline.checks != candidate.checks:
-        fix = "Compare two score files, or two runs with the same checks: `rescore` brings a run up to date."
-        raise InputError(
-            "", "the two sides were scored by different checks, so their scores do not compare", fix
-        )
+    _require_alike(baseline, candidate)
     ids = list(dict.fromkeys([*baseline.ids, *candidate.ids]))
     evidence = Evidence({arm: side.arm for arm, side in sides.items()}, repeats=1, interleaved=False)
     # Scores alone are small enough to keep. Runs have texts, and are read twice instead.
@@ -72,10 +68,29 @@ def _record(sides: dict[str, Side], provenance: Provenance, policy: dict[str, An
         "arms": {arm: side.arm for arm, side in sides.items()},
         "rules": rules,
     }
+    result = provenance.result(_decide(evidence, rules, baseline, candidate))
+    return RunRecord(result, to_builtins(manifest, order="sorted"), cases)
+
+
+def _require_alike(baseline: Side, candidate: Side) -> None:
+    if (baseline.load_run is None) != (candidate.load_run is None):
+        problem = "only one side is a load run, so a difference may come from the load alone"
+        raise InputError("", problem, "Compare two load runs, or two runs without load.")
+    if baseline.checks != candidate.checks:
+        fix = "Compare two score files, or two runs with the same checks: `rescore` brings a run up to date."
+        if candidate.load_run:
+            fix = "Run both loads with the same checks."
+        raise InputError(
+            "", "the two sides were scored by different checks, so their scores do not compare", fix
+        )
+
+
+def _decide(evidence: Evidence, rules: Rules, baseline: Side, candidate: Side) -> Decision:
+    if baseline.load_run and candidate.load_run:
+        return compare_loads(evidence, rules, baseline.load_run, candidate.load_run)
     look = min(filter(None, (baseline.look, candidate.look)), key=lambda each: each.number, default=None)
     status = Status.STOPPED_EARLY if look and look.unrun_cases else Status.COMPLETE
-    result = provenance.result(decide(evidence, rules, status, look))
-    return RunRecord(result, to_builtins(manifest, order="sorted"), cases)
+    return decide(evidence, rules, status, look)
 
 
 def _pair(case_id: str, baseline: Side, candidate: Side) -> tuple[Case, list[Trial]]:

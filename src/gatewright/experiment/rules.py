@@ -2,10 +2,9 @@
 
 from typing import Literal
 
-from gatewright import policy
 from gatewright.checks import Checklist
 from gatewright.core.errors import did_you_mean
-from gatewright.policy import BUILT_IN_GATES, GATE_METRICS, HUMAN, Limit, Rules, metric_named
+from gatewright.policy import BUILT_IN_GATES, GATE_METRICS, HUMAN, LOAD_METRICS, Limit, Rules, metric_named
 from gatewright.suite.gates import GateLimit, Gates
 from gatewright.suite.lanes import LOAD, PROMOTION
 from gatewright.suite.section import Section
@@ -43,7 +42,7 @@ def limits_of(
     gates: dict[str, Limit] = {}
     check_gates: dict[str, float] = {}
     grades = {f"grades.{label}" for _, check in checklist.judges.values() for label in check.labels}
-    metrics = {*GATE_METRICS, *grades, *(policy.LOAD_METRICS if under_load else ())}
+    metrics = {*GATE_METRICS, *grades, *(LOAD_METRICS if under_load else ())}
     for name, limit in given.items():
         if name in metrics and (metric := metric_named(name)):
             gates[name] = _limit(section[name], limit, metric.bound, is_rate=metric.is_rate)

@@ -7,6 +7,7 @@ from pydantic.json_schema import models_json_schema
 
 from gatewright.checks import CHECK_KINDS
 from gatewright.core.result import Result
+from gatewright.suite.load import LoadSettings
 from gatewright.suite.section import Settings
 from gatewright.suite.settings import DatasetSettings, SuiteSettings
 from gatewright.targets import TARGET_KINDS
@@ -23,7 +24,7 @@ def suite_schema() -> dict[str, Any]:
     """Covers the targets and checks that are installed, plugins too."""
     targets = [TARGET_KINDS.load(name).settings_type for name in TARGET_KINDS.names]
     checks = [CHECK_KINDS.load(name).settings_type for name in CHECK_KINDS.names]
-    models: list[type[Settings]] = [SuiteSettings, DatasetSettings, *targets, *checks]
+    models: list[type[Settings]] = [SuiteSettings, DatasetSettings, LoadSettings, *targets, *checks]
     references, schema = models_json_schema([(model, "validation") for model in models])
     reference = {model: references[model, "validation"] for model in models}
     definitions = schema["$defs"]
@@ -37,6 +38,7 @@ def suite_schema() -> dict[str, Any]:
     keys = suite["properties"]
     keys["dataset"]["anyOf"] = [{"type": "string"}, {"type": "array"}, reference[DatasetSettings]]
     keys["checks"]["anyOf"] = [{"type": "array", "items": {"$ref": "#/$defs/Check"}}]
+    keys["load"]["anyOf"] = [reference[LoadSettings]]
     for arm in ("baseline", "candidate"):
         keys[arm]["$ref"] = "#/$defs/Target"
     keys["candidates"]["anyOf"] = [{"type": "object", "additionalProperties": {"$ref": "#/$defs/Target"}}]

@@ -10,6 +10,7 @@ from msgspec import convert
 from gatewright.core.answer import Effect
 from gatewright.core.case import Case
 from gatewright.core.digest import digest
+from gatewright.core.result import Result
 from gatewright.core.trial import CANDIDATE, Trial
 from gatewright.datasets import load_scores
 from gatewright.experiment.workspace import Workspace
@@ -27,6 +28,7 @@ class Side:
     rules: Rules | None = None
     stray_effects: Collection[Effect] = ()
     look: Look | None = None
+    load_run: Result | None = None
 
 
 def side_of(name: str, arm: str, workspace: Workspace) -> Side:
@@ -83,5 +85,12 @@ def _stored_run(run_id: str, arm: str, workspace: Workspace) -> Side:
     plan = replace(run.arm_plans[own], label=f"{candidate.label} in run {result.run_id}")
     rules = convert(run.manifest["rules"], Rules)
     return Side(
-        plan, positions, find, run.manifest["parts"]["checks"], rules, candidate.stray_effects, run.last_look
+        plan,
+        positions,
+        find,
+        run.manifest["parts"]["checks"],
+        rules,
+        candidate.stray_effects,
+        run.last_look,
+        load_run=result if result.load else None,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from gatewright.core.numbers import count
-from gatewright.core.result import Arm, Decision, ExitCode, Status, Verdict
+from gatewright.core.result import Arm, Decision, ExitCode, Gate, Status, Verdict
 from gatewright.core.trial import BASELINE, CANDIDATE
 from gatewright.policy import side_effects
 from gatewright.policy.evidence import Evidence
@@ -33,8 +33,12 @@ def weigh(
     levels: Levels,
     *,
     in_full: bool = True,
+    gates: list[Gate] | None = None,
 ) -> tuple[Decision, "Contest | None"]:
-    """Takes one candidate's evidence. Unless `in_full`, the reasons leave out what takes time to find."""
+    """Takes one candidate's evidence. Unless `in_full`, the reasons leave out what takes time to find.
+
+    `gates` are given where a run has judged them already, on figures that `evidence` does not hold.
+    """
     contest = None
     if BASELINE in arms:
         from gatewright.policy.comparison import Contest
@@ -47,7 +51,7 @@ def weigh(
         reasons=[],
         arms=arms,
         comparison=contest.summary if contest else None,
-        gates=judge_gates(evidence, arms, rules, levels),
+        gates=judge_gates(evidence, arms, rules, levels) if gates is None else gates,
         failures=evidence.failures(),
         missing_evidence=evidence.missing(),
     )

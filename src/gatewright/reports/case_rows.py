@@ -17,6 +17,7 @@ from gatewright.core.trial import BASELINE, Attempt, Trial
 from gatewright.policy.ledger import cut_off_baseline
 from gatewright.policy.stability import TIE, disagree
 from gatewright.reports.escaping import HIDDEN
+from gatewright.reports.repeats import MAX_REPEATS, of_all_repeats, telling_repeats
 
 MAX_CASES = 20_000
 MAX_BYTES = 40_000_000
@@ -139,6 +140,9 @@ class CaseRows:
         self, case: Case, trials: list[Trial], change: Change, failed: bool, unstable: bool
     ) -> tuple[Any, ...]:
         """`readCase` and `readTrial` in static/detail.js name these positions."""
+        whole = None
+        if len(trials) > MAX_REPEATS * len(self._arms):
+            whole, trials = of_all_repeats(trials, list(self._arms)), telling_repeats(trials, self._candidate)
         return (
             _text(case.id),
             change,
@@ -162,6 +166,7 @@ class CaseRows:
                 )
                 for trial in trials
             ],
+            whole,
         )
 
 
@@ -198,6 +203,10 @@ def _calls(trial: Trial) -> dict[str, Any]:
         details["calls"] = _text("\n".join(map(_model_call, trial.model_calls)))
     if trial.judge_attempts:
         details["judges"] = _text("\n".join(map(_judge_call, trial.judge_attempts)))
+    if trial.load:
+        details["sent"] = (
+            f"{_text(trial.phase)} at {trial.load.sent_s:,.1f} s, {trial.load.in_flight:,} in flight"
+        )
     if trial.attempts and (origin := _origin(trial.attempts[-1])):
         details["origin"] = origin
     if len(trial.attempts) > 1:

@@ -1,14 +1,15 @@
 """`junit.xml`, which is green exactly when the run exits 0."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from gatewright.core.load import PhaseFigures
 from gatewright.core.result import ExitCode
 from gatewright.core.text import shortened
 from gatewright.reports.escaping import one_line, visible
 from gatewright.reports.outline import MAX_SENTENCE, Outline
-from gatewright.reports.tables import gate_row
+from gatewright.reports.tables import Table, gate_row
 
 
 class _Test(NamedTuple):
@@ -51,11 +52,36 @@ def _tests(outline: Outline) -> Iterator[_Test]:
         _, state, value, needs = gate_row(gate).cells
         gate_fault = None if gate.passed else fault if gate.passed is False else fault and "error"
         yield _Test("gates", gate.title, gate_fault, f"{state}: {value}; needs {needs}")
-    # Against a baseline, one case that got worse may be noise. Without one, it is a failed test.
-    if result.exit_code == ExitCode.REJECTED and not result.comparison:
+    if outline.load:
+        yield from _phases(result.phases, outline.load.phases, fault)
+        yield from _compared_phases(outline.load.compared)
+    # Against a baseline or under load, one bad answer may be noise. Otherwise it is a failed test.
+    if result.exit_code == ExitCode.REJECTED and not (result.comparison or result.load):
         for example in outline.highlights.examples:
             quotes = (f"{name}: {shortened(text, MAX_SENTENCE)}" for name, text in example.texts.items())
             yield _Test("cases", example.case.id, "failure", example.fault, "\n".join(quotes))
+
+
+def _phases(phases: list[PhaseFigures], figures: Table, fault: str | None) -> Iterator[_Test]:
+    """A phase's own test is of whether it measured the app. Its gates are tests of their own."""
+    for phase, (cells, _) in zip(phases, figures.rows, strict=False):
+        said = _spelled_out(figures.header, cells)
+        unmeasured = phase.bottleneck or not phase.requests
+        yield _Test("phases", phase.name, fault and "error" if unmeasured else None, phase.bottleneck or said)
+
+
+def _compared_phases(tables: list[Table]) -> Iterator[_Test]:
+    """These only inform: the verdict and the gates decide."""
+    lines: dict[str, list[str]] = {}
+    for table in tables:
+        for (phase, *cells), _ in table.rows:
+            lines.setdefault(phase, []).append(_spelled_out(table.header[1:], cells))
+    for phase, said in lines.items():
+        yield _Test("phases", phase, None, "\n".join(said))
+
+
+def _spelled_out(header: Sequence[str], cells: Sequence[str]) -> str:
+    return "; ".join(f"{name}: {cell}" for name, cell in zip(header, cells, strict=True) if cell)
 
 
 def _fault(exit_code: ExitCode) -> str | None:

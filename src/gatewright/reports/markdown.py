@@ -41,7 +41,12 @@ def _blocks(outline: Outline) -> Iterator[str]:
     yield _list(outline.other_reasons)
     yield outline.evidence
     yield from map(_table, (outline.estimates, outline.ranking))
-    yield from map(_table, (outline.gates, outline.figures, outline.routes, outline.cases.first(10)))
+    yield _table(outline.gates)
+    if load := outline.load:
+        yield from map(_table, (*load.compared, load.phases, load.streams, load.answers, load.steps))
+        yield from map(_table, (load.expected_tools, load.called_tools, load.generator))
+        yield f"### Tool coverage\n\n{_list(load.coverage)}" if load.coverage else ""
+    yield from map(_table, (outline.figures, outline.routes, outline.cases.first(10)))
     yield from map(_quoted, outline.highlights.examples[:QUOTED_CASES])
     yield from map(_table, (outline.failures, outline.missing, outline.checks, outline.labels))
     yield from map(_table, (outline.unstable, slices_table(outline.slices), outline.exports))

@@ -80,9 +80,13 @@ def _latency(arm: Arm) -> Reading:
     latency = arm.latency_ms
     if latency is None:
         return Reading(None, UNKNOWN)
-    return Reading(
-        latency.p95, duration(latency.p95), f"p50 {duration(latency.p50)}, p99 {duration(latency.p99)}"
+    left_out = (
+        f"; {arm.planned - latency.count:,} of {arm.planned:,} not timed"
+        if latency.count < arm.planned
+        else ""
     )
+    detail = f"p50 {duration(latency.p50)}, p99 {duration(latency.p99)}{left_out}"
+    return Reading(latency.p95, duration(latency.p95), detail)
 
 
 def _utility(arm: Arm) -> Reading:

@@ -1,5 +1,7 @@
 """What every view of a run says. The views only choose how much of it, and lay it out."""
 
+from typing import TYPE_CHECKING
+
 from gatewright.core.answer import Barrier
 from gatewright.core.numbers import confidence, count, dollars, duration, points, share
 from gatewright.core.result import Comparison, Result, Slice
@@ -11,6 +13,9 @@ from gatewright.reports.highlights import Highlights
 from gatewright.reports.measures import measures_table
 from gatewright.reports.ranking import ranking_table
 from gatewright.reports.tables import Table
+
+if TYPE_CHECKING:
+    from gatewright.reports.load_tables import LoadOutline
 
 MAX_SENTENCE = 2000
 
@@ -34,6 +39,9 @@ class Outline:
         self.tone = tables.tone_of(result)
         reasons = [shortened(reason, MAX_SENTENCE) for reason in result.reasons]
         self.why, self.other_reasons = "".join(reasons[:1]), reasons[1:]
+        self.load = _load_outline(result)
+        if self.load and self.load.trend:
+            self.other_reasons.append(self.load.trend)
         self.notes = [shortened(note, MAX_SENTENCE) for note in result.notes]
         compared = (BASELINE, result.candidate_arm)
         self.arms = {name: result.arms[name] for name in compared if name in result.arms}
@@ -42,7 +50,7 @@ class Outline:
         self.labels = tables.labels_table(self.arms)
         self.unstable = tables.unstable_table(result.distinct_arms)
         self.gates = tables.gates_table(result.gates)
-        self.figures = measures_table(self.arms)
+        self.figures = _NOTHING if result.load else measures_table(self.arms)
         self.checks = tables.checks_table(self.arms)
         self.routes = tables.routes_table(result.comparison) if result.comparison else _NOTHING
         self.failures = tables.problems_table("Failures", result.failures)
@@ -144,6 +152,14 @@ class Outline:
             "Rerun of": result.rerun_of,
         }
         return {name: text for name, text in facts.items() if text}
+
+
+def _load_outline(result: Result) -> "LoadOutline | None":
+    if not (result.load or result.load_comparison):
+        return None
+    from gatewright.reports.load_tables import LoadOutline
+
+    return LoadOutline(result)
 
 
 def _pairing(comparison: Comparison) -> str:

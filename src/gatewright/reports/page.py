@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import astuple
 
 from gatewright.core.numbers import points, setting
-from gatewright.core.result import Comparison
+from gatewright.core.result import Comparison, Result
 from gatewright.reports import tables
 from gatewright.reports.axis import Axis
 from gatewright.reports.case_rows import CaseRows
@@ -23,14 +23,18 @@ from gatewright.reports.tables import Tone
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+    from gatewright.reports.load_charts import Charts
+
 MAX_SLICES = 40
+MAX_TOOLS = 60
 
 _HERE = Path(__file__).parent
 
 
 def page_chunks(outline: Outline, rows: CaseRows) -> Iterator[str]:
     result = outline.result
-    style, script = _static("report.css", "cases.css"), _static("diff.js", "detail.js", "cases.js")
+    style = _static("report.css", "cases.css", *(["load.css"] if outline.load else []))
+    script = _static("diff.js", "detail.js", "cases.js")
     sources = f"style-src '{_hash(style)}'; script-src '{_hash(script)}'"
     job = {"CI job": result.job_url} if is_web_address(result.job_url or "") else {}
     template = _environment().get_template("report.html")
@@ -57,10 +61,20 @@ def summary_context(outline: Outline) -> dict[str, Any]:
             for check in tables.check_names(outline.arms)
         ],
         "plot": Plot(result) if outline.ranking.rows else None,
+        "charts": _charts(result),
+        "max_tools": MAX_TOOLS,
         "slices": slices,
         "slices_table": tables.slices_table(outline.slices).first(MAX_SLICES),
         "slices_axis": Axis(part.quality for part in slices),
     }
+
+
+def _charts(result: Result) -> "Charts | None":
+    if not (result.load and result.load.timeline):
+        return None
+    from gatewright.reports.load_charts import Charts
+
+    return Charts(result.load, result.phases)
 
 
 def _margin_marks(comparison: Comparison) -> list[tuple[float, Tone, str]]:

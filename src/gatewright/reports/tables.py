@@ -38,6 +38,7 @@ from gatewright.reports.highlights import Highlights
 Tone = Literal["good", "bad", "warn", "plain"]
 T = TypeVar("T")
 
+_LISTED_SCORES = 10
 _GATE_STATES: dict[bool | None, tuple[str, Tone]] = {
     True: ("passed", "good"),
     False: ("failed", "bad"),
@@ -60,6 +61,10 @@ class Table(NamedTuple):
 
     def first(self, limit: int) -> "Table":
         return self._replace(rows=self.rows[:limit])
+
+    def within(self, columns: int) -> "Table":
+        rows = [Row(cells[:columns], tone) for cells, tone in self.rows]
+        return self._replace(header=self.header[:columns], rows=rows)
 
     @property
     def rest(self) -> str:
@@ -174,13 +179,18 @@ def unstable_table(arms: dict[str, Arm]) -> Table:
     for name, arm in arms.items():
         if (found := arm.unstable) and found.count:
             most = "; ".join(
-                f"{shortened(case.case_id, 60)} ({', '.join(map(score, case.scores))})"
-                for case in found.cases[:3]
+                f"{shortened(case.case_id, 60)} ({_scores(case.scores)})" for case in found.cases[:3]
             )
             rows.append(Row((name, share(found.count, found.repeated_cases), most)))
     return Table(
         "Repeats that disagree", ("Arm", "Cases", "Most unstable, with their scores"), rows, len(rows)
     )
+
+
+def _scores(ordered: Sequence[float]) -> str:
+    if len(ordered) > _LISTED_SCORES:
+        return f"{len(ordered):,} from {score(ordered[0])} to {score(ordered[-1])}"
+    return ", ".join(map(score, ordered))
 
 
 def estimates_table(estimates: list[Estimate]) -> Table:

@@ -10,6 +10,7 @@ from gatewright.reports.outline import Outline
 from gatewright.reports.tables import Row, Table, slices_table
 
 MAX_CELL = 110
+MAX_COLUMNS = 9
 
 # ANSI's "select graphic rendition" codes.
 _STYLES = {"good": "32", "bad": "31", "warn": "33", "bold": "1", "dim": "2"}
@@ -22,9 +23,10 @@ def summary_lines(result: Result, *, colour: bool, highlights: Highlights | None
     for table in (
         outline.estimates,
         outline.ranking,
+        *_load_tables(outline),
         outline.gates.first(10),
         outline.figures,
-        outline.labels.first(6),
+        outline.labels.first(0 if result.load else 6),
         outline.routes.first(0 if result.exit_code == ExitCode.REJECTED else 4),
         outline.cases.first(5),
         outline.unstable.first(4),
@@ -36,6 +38,7 @@ def summary_lines(result: Result, *, colour: bool, highlights: Highlights | None
         if table.rows:
             lines += ["", *_table(table, colour)]
     if remarks := [
+        *(outline.load.coverage if outline.load else ()),
         *filter(None, [outline.test_split, outline.barrier]),
         *(f"Note: {note}" for note in outline.notes),
         *(f"{name}: {url}" for name, url in outline.links.items()),
@@ -52,6 +55,13 @@ def _lead(outline: Outline, colour: bool) -> Iterator[str]:
         yield f"  {_paint(literal(outline.warning), colour, 'bold', 'warn')}"
     for sentence in filter(None, (*outline.other_reasons, outline.evidence)):
         yield from (f"  {literal(line)}" for line in sentence.split("\n"))
+
+
+def _load_tables(outline: Outline) -> list[Table]:
+    if not (load := outline.load):
+        return []
+    tools = load.expected_tools if load.expected_tools.rows else load.called_tools
+    return [*load.compared, load.phases, load.streams, load.answers, tools.within(MAX_COLUMNS).first(12)]
 
 
 def _table(table: Table, colour: bool) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-from gatewright.core.load import Figures, Load, PhaseComparison
+from gatewright.core.load import Figures, Load
 from gatewright.core.numbers import count
 from gatewright.core.result import Decision, ExitCode, Status
 from gatewright.core.trial import CANDIDATE
@@ -66,14 +66,6 @@ def decide_load(
     decision.exit_code, reasons = _conclude(decision, evidence, rules)
     decision.reasons = reasons + gaps(decision.missing_evidence)
     return decision
-
-
-def load_comparison(before: Decision, after: Decision) -> list[PhaseComparison]:
-    """Empty unless both are load runs."""
-    if not (before.phases and after.phases):
-        return []
-    old, new = ({phase.name: phase for phase in run.phases} for run in (before, after))
-    return [PhaseComparison(name=name, baseline=old.get(name), candidate=new.get(name)) for name in new | old]
 
 
 def _conclude(decision: Decision, evidence: LoadEvidence, rules: Rules) -> tuple[ExitCode, list[str]]:

@@ -14,7 +14,7 @@ let shown = [];
 let selected = 0;
 
 function sortWorstFirst() {
-  for (const item of cases) [item.rank, item.drop] = [ORDER.indexOf(item.change), drop(item.trials)];
+  for (const item of cases) [item.rank, item.drop] = [ORDER.indexOf(item.change), drop(item)];
   cases.sort((a, b) => a.rank - b.rank || Math.abs(b.drop) - Math.abs(a.drop) || b.failed - a.failed);
 }
 
@@ -95,7 +95,7 @@ function listItem(item, index) {
   const button = element(
     `button.${item.change}`,
     element("b", item.id.slice(0, 200)),
-    element("span.movement", movement(item.trials)),
+    element("span.movement", movement(item)),
     item.input && element("span.quiet", item.input.slice(0, 200)),
   );
   button.onclick = () => select(index);

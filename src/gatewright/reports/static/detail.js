@@ -34,17 +34,19 @@ function readTrial([arm, repeat, quality, accepted, output, scores, passed, late
   return { arm: run.arms[arm], repeat, quality, accepted, output, scores, passed, latency, cost, ...details };
 }
 
-function readCase([id, change, failed, unstable, input, expected, metadata, trials]) {
-  return { id, change, failed, unstable, input, expected, metadata, trials: trials.map(readTrial) };
+function readCase([id, change, failed, unstable, input, expected, metadata, trials, whole]) {
+  return { id, change, failed, unstable, input, expected, metadata, trials: trials.map(readTrial), whole };
 }
 
-function meanQuality(trials, arm) {
+/** `whole` has the figures of a case of which the page holds only some repeats. */
+function meanQuality({ trials, whole }, arm) {
+  if (whole) return whole.means[run.arms.indexOf(arm)] ?? null;
   const known = trials.filter((trial) => trial.arm === arm && trial.quality !== null);
   return known.length ? known.reduce((sum, trial) => sum + trial.quality, 0) / known.length : null;
 }
 
-const movement = (trials) => COMPARED.map((arm) => score(meanQuality(trials, arm))).join(" → ");
-const drop = (trials) => (meanQuality(trials, "baseline") ?? 1) - (meanQuality(trials, run.candidate) ?? 1);
+const movement = (item) => COMPARED.map((arm) => score(meanQuality(item, arm))).join(" → ");
+const drop = (item) => (meanQuality(item, "baseline") ?? 1) - (meanQuality(item, run.candidate) ?? 1);
 
 function caseDetail(item) {
   const tags = Object.entries(item.metadata).map(([key, value]) => element("span.tag", `${key}: ${value}`));
@@ -52,8 +54,14 @@ function caseDetail(item) {
   return [
     element("header", element("h3", item.id), element(`span.pill.${item.change}`, item.change), unstable, tags),
     element("div.question", field("Input", item.input), field("Expected", item.expected)),
+    ...(item.whole ? [element("p.quiet", someOf(item))] : []),
     ...repeats(item.trials),
   ];
+}
+
+function someOf({ trials, whole }) {
+  const held = new Set(trials.map((trial) => trial.repeat)).size;
+  return `${held} of ${number(whole.repeats)} repeats: the worst, the slowest and the best. All are in trials.jsonl.`;
 }
 
 function field(title, text) {
@@ -70,11 +78,13 @@ function textBlock(text, parts = [text]) {
 function repeats(trials) {
   const numbers = [...new Set(trials.map((trial) => trial.repeat))].sort((a, b) => a - b);
   if (numbers.length === 1) return [sideBySide(trials)];
-  const groups = numbers.map((repeat) => trials.filter((trial) => trial.repeat === repeat));
+  const groups = numbers.map((repeat) => ({ trials: trials.filter((trial) => trial.repeat === repeat) }));
   const worst = groups.reduce((most, group) => (drop(group) > drop(most) ? group : most));
   return groups.map((group, at) => {
-    const details = element("details.repeat", element("summary", `Repeat ${numbers[at] + 1}: ${movement(group)}`));
-    details.addEventListener("toggle", () => details.append(sideBySide(group)), { once: true });
+    const { sent, latency, error } = group.trials.at(-1);
+    const underLoad = sent && element("span.quiet", dotted(sent, milliseconds(latency), error?.split(":")[0]));
+    const details = element("details.repeat", element("summary", `Repeat ${numbers[at] + 1}: ${movement(group)}`, underLoad));
+    details.addEventListener("toggle", () => details.append(sideBySide(group.trials)), { once: true });
     details.open = group === worst;
     return details;
   });
@@ -114,7 +124,7 @@ function trialColumn(arm, trial, answer) {
   const title = { __proto__: null, baseline: "Baseline", candidate: "Candidate" }[arm] ?? arm;
   if (!trial) return element(column, element("header", element("b", title)), element("p.quiet", "No trial."));
   const state = trial.accepted === null ? "not scored" : trial.accepted ? "accepted" : "not accepted";
-  const facts = dotted(trial.model, trial.origin, milliseconds(trial.latency), dollars(trial.cost));
+  const facts = dotted(trial.sent, trial.model, trial.origin, milliseconds(trial.latency), dollars(trial.cost));
   return element(
     column,
     element("header", element("b", title), element(`span.pill.${toneOf(trial.accepted)}`, state), element("span.quiet", facts)),

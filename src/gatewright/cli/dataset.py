@@ -1,4 +1,4 @@
-"""`gatewright dataset`: check, split and freeze."""
+"""`gatewright dataset`: check, split, freeze, push and pull."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +8,9 @@ from typer import Argument, Option
 
 from gatewright.cli.options import DEFAULT_SUITE, Json
 
-app = typer.Typer(help="Check, split and freeze a dataset.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(
+    help="Check, split, freeze, push and pull a dataset.", no_args_is_help=True, rich_markup_mode=None
+)
 
 File = Annotated[Path, Argument(metavar="[FILE]", help="A dataset, or a suite that names one.")]
 Suite = Annotated[
@@ -73,3 +75,43 @@ def freeze(file: File = DEFAULT_SUITE, suite: Suite = None, as_json: Json = Fals
         raise SystemExit(_INVALID)
     suite_folder = source.suite.section.folder if source.suite else None
     display.frozen(dataset.name, *record_version(dataset, own_file, suite_folder))
+
+
+@app.command()
+def push(
+    name: Annotated[str, Option("--name", metavar="NAME", help="The dataset in Langfuse, made if new.")],
+    file: File = DEFAULT_SUITE,
+    prune: Annotated[bool, Option("--prune", help="Archive the items that are not in FILE.")] = False,
+    suite: Suite = None,
+    as_json: Json = False,
+) -> None:
+    """Send the cases to Langfuse, redacted. A case that is there already is updated."""
+    from gatewright.cli.dataset_display import Display
+    from gatewright.curation.source import Source
+    from gatewright.hosted import transfer
+    from gatewright.hosted.client import Client
+
+    source = Source.find(file, suite)
+    client = Client(source.environment, "dataset push")
+    with source.open() as dataset:
+        pushed = transfer.push(client, dataset, name, source.redactor(), prune=prune)
+    Display(source, as_json).pushed(pushed)
+
+
+@app.command()
+def pull(
+    name: Annotated[str, Argument(metavar="NAME", help="The dataset in Langfuse.")],
+    version: Annotated[str | None, Option(metavar="TIME", help="As it was then. Default: now.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Default: NAME.jsonl.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace a file that holds something else.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Copy a dataset from Langfuse to a JSON Lines file."""
+    from gatewright.cli.dataset_display import Display
+    from gatewright.curation.source import Source
+    from gatewright.hosted import transfer
+    from gatewright.hosted.client import Client
+
+    source = Source(out or Path(f"{Path(name).name}.jsonl"))
+    client = Client(source.environment, "dataset pull")
+    Display(source, as_json).pulled(transfer.pull(client, name, version, source.own_file(), force=force))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import to_builtins
 
@@ -17,6 +17,9 @@ from gatewright.datasets import Dataset
 from gatewright.files.lock import Lock
 from gatewright.files.text import shown
 from gatewright.reports import literal
+
+if TYPE_CHECKING:
+    from gatewright.hosted.transfer import Pulled, Pushed
 
 _CASES_PER_FAULT = 10
 
@@ -60,6 +63,20 @@ class Display:
             *([f"Commit {shown(lock.path)} with the dataset."] if is_new else []),
         ]
         self._show({"file": name, "lock": shown(lock.path), "changed": is_new, **to_builtins(frozen)}, lines)
+
+    def pushed(self, pushed: "Pushed") -> None:
+        counts = {name: getattr(pushed, name) for name in ("added", "updated", "unchanged", "archived")}
+        done = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+        lines = [f"Langfuse dataset {pushed.name!r}: {done}.", f"version {pushed.version}"]
+        if pushed.redacted:
+            lines.append(f"Redaction changed {_counted(pushed.redacted, {})}.")
+        if pushed.others:
+            lines.append(f"Langfuse has {_counted(pushed.others, {})} more, which --prune would archive.")
+        self._show(pushed, lines)
+
+    def pulled(self, pulled: "Pulled") -> None:
+        head = f"{pulled.file}: {_counted(pulled.cases, {})} from Langfuse dataset {pulled.name!r}"
+        self._show(pulled, [head, f"version {pulled.version}", f"digest {pulled.digest}"])
 
     def _show(self, result: Any, lines: list[str]) -> None:
         if self._as_json:

@@ -5,13 +5,14 @@ from os import PathLike
 from pathlib import Path
 
 from gatewright.core.errors import InputError
+from gatewright.core.redaction import Redactor
 from gatewright.datasets import Columns, Dataset, dataset_from, inline_dataset, load_dataset
 from gatewright.files.faults import OnFault, refuse
 from gatewright.files.records import YAML
 from gatewright.files.text import shown
 from gatewright.files.yaml import load_yaml
 from gatewright.suite.environment import Environment
-from gatewright.suite.settings import DatasetSettings, Suite
+from gatewright.suite.settings import DatasetSettings, HostedDatasetSettings, Suite
 
 _SUITE_NAME = "gatewright.yaml"
 
@@ -20,14 +21,31 @@ def open_dataset(suite: Suite, on_fault: OnFault = refuse) -> Dataset:
     if file := dataset_file(suite):
         return load_dataset(file, _columns(suite), on_fault)
     section = suite.section["dataset"]
+    if hosted := hosted_dataset(suite):
+        from gatewright.hosted.client import Client
+        from gatewright.hosted.datasets import read_dataset
+
+        return read_dataset(
+            Client(suite.environment, section.where), hosted.langfuse, hosted.version, on_fault
+        )
     if suite.document:
         return inline_dataset(suite.document, section.keys, on_fault)
     return dataset_from(section.raw)
 
 
-def dataset_file(suite: Suite) -> Path | None:
-    """None if the suite lists its cases itself."""
+def hosted_dataset(suite: Suite) -> HostedDatasetSettings | None:
     section = suite.section["dataset"]
+    # A `version` without a `path` is here so that a misspelt `langfuse` gets the right hint.
+    keys = section.raw.keys() if isinstance(section.raw, dict) else set()
+    hosted = "langfuse" in keys or ("version" in keys and "path" not in keys)
+    return section.parse(HostedDatasetSettings) if hosted else None
+
+
+def dataset_file(suite: Suite) -> Path | None:
+    """None if the suite lists its cases itself, or they are hosted."""
+    section = suite.section["dataset"]
+    if hosted_dataset(suite):
+        return None
     if isinstance(section.raw, dict):
         section.parse(DatasetSettings)
         return section["path"].path()
@@ -67,9 +85,18 @@ class Source:
             return open_dataset(self.suite, on_fault)
         return load_dataset(self.own_file(), Columns(), on_fault)
 
+    def redactor(self) -> Redactor:
+        """Knows what a run would: the suite's `redact`, and the variables and keys in its settings."""
+        if self.suite:
+            self.suite.section.value()
+        return self.environment.redactor()
+
     def own_file(self) -> Path:
         if self.file is None:
             where = self.suite.section["dataset"].where if self.suite else ""
+            if self.suite and hosted_dataset(self.suite):
+                fix = "Copy them to one with `gatewright dataset pull`."
+                raise InputError(where, "the cases are in Langfuse, and this needs a file", fix)
             fix = "Move the list to a file such as cases.yaml, and write `dataset: cases.yaml`."
             raise InputError(where, "the cases are inside the suite, and this needs a file of their own", fix)
         return self.file

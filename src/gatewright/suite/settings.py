@@ -30,9 +30,16 @@ class DatasetSettings(Settings):
     id: str | None = Field(None, description="The column of the id.")
 
 
+class HostedDatasetSettings(Settings):
+    langfuse: str = Field(description="The dataset's name in Langfuse.")
+    version: str | None = Field(None, description="A time, as in 2026-11-30T14:05:00Z. Default: now.")
+
+
 class SuiteSettings(Settings):
     name: str | None = Field(None, description="Names the suite in reports. Default: its folder.")
-    dataset: Any = Field(description="A file of cases, a list of cases, or {path, input, expected, id}.")
+    dataset: Any = Field(
+        description="A file, a list of cases, {path, input, expected, id} or {langfuse, version}."
+    )
     baseline: Any = Field(None, description="The version in production.")
     candidate: Any = Field(None, description="The version that you want to release.")
     candidates: dict[str, Any] | None = Field(None, description="Several versions, by name, to rank.")

@@ -1,12 +1,16 @@
 """Turns a case's input into the chat messages that a model is sent."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gatewright.core.digest import digest
 from gatewright.core.text import as_text
 from gatewright.files.text import read_text, shown
+from gatewright.suite.environment import Environment
 from gatewright.suite.section import Section
 from gatewright.suite.template import Template
+
+if TYPE_CHECKING:
+    from gatewright.hosted.prompts import ManagedPrompt
 
 Messages = list[dict[str, Any]]
 _NAMES = ("input",)
@@ -19,29 +23,43 @@ def is_chat(value: Any) -> bool:
 class Prompt:
     """From a target's `system` and its `prompt` or `prompt_file`. With neither, the input is the prompt."""
 
-    def __init__(self, target: Section) -> None:
+    def __init__(self, target: Section, environment: Environment) -> None:
         system, prompt, file = target["system"], target["prompt"], target["prompt_file"]
         self.contents: dict[str, str] = {}
         self._system = None if system.raw is None else Template.at(system, _NAMES)
-        self._prompt = None if prompt.raw is None else Template.at(prompt, _NAMES)
+        self._prompt = Template.at(prompt, _NAMES) if not isinstance(prompt.raw, dict | None) else None
+        self.managed: ManagedPrompt | None = None
+        # A managed prompt, in a suite that is validated without keys.
+        self.unread = False
         if isinstance(prompt.raw, list) and not is_chat(prompt.raw):
             raise prompt.error(
                 "a prompt is text or chat messages", "Give each message a `role` and `content`."
             )
         if file.raw is not None:
-            if self._prompt:
+            if prompt.raw is not None:
                 raise file.error("there is both a `prompt` and a `prompt_file`", "Keep one of them.")
             text = read_text(file.path())
             self.contents = {"prompt_file": digest(text)}
             self._prompt = Template(text, shown(file.path()), _NAMES)
+        if isinstance(prompt.raw, dict):
+            from gatewright.hosted.prompts import resolve_prompt
+
+            managed = self.managed = resolve_prompt(prompt, environment)
+            self.unread = managed is None
+            self.contents = {"prompt": digest(managed and [managed.name, managed.version, managed.content])}
 
     @property
     def uses_input(self) -> bool:
-        return self._prompt is None or any(each and each.names for each in (self._prompt, self._system))
+        prompt = self.managed or self._prompt
+        return prompt is None or any(each and each.names for each in (prompt, self._system))
 
     def messages(self, input: Any) -> Messages:
         values = {"input": input}
-        prompt = self._prompt.render(values) if self._prompt else input
+        prompt: Any
+        if self.managed:
+            prompt = self.managed.render(input)
+        else:
+            prompt = self._prompt.render(values) if self._prompt else input
         messages = prompt if is_chat(prompt) else [{"role": "user", "content": prompt}]
         if self._system:
             messages = [{"role": "system", "content": self._system.text(values)}, *messages]

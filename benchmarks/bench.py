@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.meter import measure
+from benchmarks.streams import run_streams
 from benchmarks.tools import TOOLS, Workload, environment
 
 SMALL = Workload(cases=20)
@@ -54,6 +55,13 @@ def write_scores(path, cases):
         file.writelines(f"case-{number},{draw():.4f}\n" for number in range(cases))
 
 
+def report(label, usage):
+    print(
+        f"{label}: {usage.cpu_s:.2f} s CPU, {usage.wall_s:.1f} s wall, {usage.peak_mb:.0f} MB",
+        file=sys.stderr,
+    )
+
+
 class Bench:
     def __init__(self, tools, cases, repeats):
         self.tools = tools
@@ -71,6 +79,21 @@ class Bench:
     def cpu_ms_a_case(self, tool, cases):
         extra_s = self.run(tool, Workload(cases)).cpu_s - self.run(tool, SMALL).cpu_s
         return 1000 * extra_s / (cases - SMALL.cases)
+
+    def load(self, tool, streams):
+        with new_folder() as folder:
+            run = run_streams(tool, streams, Path(folder))
+        report(f"{tool}, {streams.requests:,} streams", run)
+        return run
+
+    def cpu_ms_a_stream(self, tool, streams):
+        few = streams._replace(requests=streams.requests // 25)
+
+        def sample():
+            return self.load(tool, streams).cpu_s - self.load(tool, few).cpu_s
+
+        extra_s = statistics.median(sample() for _ in range(self._repeats))
+        return 1000 * extra_s / (streams.requests - few.requests)
 
     def command(self, tool, *command):
         if (tool, command) not in self._runs:
@@ -90,8 +113,5 @@ class Bench:
     def _median(label, repeats, take, *arguments):
         samples = [take(*arguments) for _ in range(repeats)]
         usage = samples[0]._make(map(statistics.median, zip(*samples, strict=True)))
-        print(
-            f"{label}: {usage.cpu_s:.2f} s CPU, {usage.wall_s:.1f} s wall, {usage.peak_mb:.0f} MB",
-            file=sys.stderr,
-        )
+        report(label, usage)
         return usage

@@ -1,10 +1,13 @@
 """The performance targets. Each function measures one group of them and yields its rows."""
 
+import statistics
 import subprocess
 import sys
+from functools import partial
 from typing import NamedTuple
 
 from benchmarks.bench import SMALL
+from benchmarks.streams import CASES, Streams
 from benchmarks.tools import Workload
 
 THIRD_PARTY_IMPORTS = """
@@ -100,4 +103,55 @@ def compare(bench):
     )
 
 
-GROUPS = {group.__name__: group for group in (cpu, small, memory, scale, startup, throughput, compare)}
+def load_cpu(bench):
+    arrivals = {
+        "all at once": Streams(10_000),
+        "10 ms apart": Streams(5000, concurrency=100, first_ms=(10, 10), last_ms=(220, 220)),
+    }
+    for arrival, streams in arrivals.items():
+        per_stream = partial(bench.cpu_ms_a_stream, streams=streams)
+        measure = f"CPU a streamed request, events {arrival}"
+        yield from beside(bench, measure, "ms", per_stream("gatewright"), per_stream, {"locust": 0.5})
+
+
+def load_timing(bench):
+    streams = Streams(10 * CASES, concurrency=200, first_ms=(100, 300), last_ms=(600, 1400), keep_alive=False)
+    phase = bench.load("gatewright", streams).phase
+    timings = [("First byte", "first_byte_ms", "first_ms"), ("Total time", "latency_ms", "last_ms")]
+    for label, figure, delay in timings:
+        truths = statistics.quantiles(streams.delays(delay) * 10, n=100, method="inclusive")
+        for rank in (50, 95):
+            ours, truth = phase[figure][f"p{rank}"], truths[rank - 1]
+            allowed = max(5, 0.02 * truth)
+            figures = f"{ours:.1f} ms", f"known: {truth:.1f} ms", f"{ours - truth:+.1f} ms"
+            yield Row(
+                f"{label}, p{rank}, 200 streams",
+                *figures,
+                f"± {allowed:.1f} ms",
+                abs(ours - truth) <= allowed,
+            )
+
+
+def load_streams(bench):
+    streams = Streams(2000, concurrency=2000, first_ms=(2000, 2000), last_ms=(8000, 8000), keep_alive=False)
+    run = bench.load("gatewright", streams)
+    peak = run.server["peak"]
+    measure = "Open streams that the server saw, from one process"
+    yield Row(measure, f"{peak:,}, in {run.peak_mb:.0f} MB", target="2,000", met=peak == streams.concurrency)
+
+
+GROUPS = {
+    group.__name__: group
+    for group in (
+        cpu,
+        small,
+        memory,
+        scale,
+        startup,
+        throughput,
+        compare,
+        load_cpu,
+        load_timing,
+        load_streams,
+    )
+}

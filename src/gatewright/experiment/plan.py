@@ -71,9 +71,7 @@ class Plan:
         )
         require_tool_reports(self.arms.values(), self.checklist)
         require_versions_apart(self.arms.values())
-        self.rules = replace(
-            rules_of(suite, self.checklist, under_load=lane == LOAD), promotion=lane == PROMOTION
-        )
+        self.rules = rules_of(suite, self.checklist, lane)
         if self.lane.budget_usd is not None:
             require_prices(self.callees, of_apps=self.settings.budget_usd is not None)
         if early_stop and (lane == SMOKE or BASELINE not in self.arms):
@@ -131,11 +129,10 @@ class Plan:
             "altered": False,
             "parts": parts,
             "arm_plans": to_builtins(self.arm_plans),
-            "dataset_origin": to_builtins(origin.summary)
-            if (origin := getattr(self.dataset, "origin", None))
-            else None,
+            "dataset_origin": self.dataset.origin and self.redactor.data(self.dataset.origin.summary),
             "dataset_version": self.frozen and self.frozen.version,
             **self.redactor.data(to_builtins({"arms": arms, "checks": checks}, enc_hook=repr)),
+            "judges": sorted({name for name, _ in self.checklist.judges}),
             **protocol,
         }
 

@@ -153,6 +153,18 @@ def test_items_made_in_langfuse_are_cases(langfuse, client):
     ]
 
 
+def test_the_static_lane_needs_no_keys_and_says_what_it_skipped(langfuse, hosted, project, monkeypatch):
+    langfuse.add_dataset("team/qa", items(3))
+    assert "its 3 cases" in hosted().run(lane="static").result["reasons"][1]
+    langfuse.seen.clear()
+    monkeypatch.delenv("LANGFUSE_SECRET_KEY")
+    ran = project.cli("run", "--lane", "static")
+    assert (ran.code, ran.result["estimates"], langfuse.seen) == (0, [], [])
+    assert "the dataset was not read" in ran.result["reasons"][1]
+    project.suite(dataset={"langfuse": "team/qa"}, candidate=hosted.server.model(), checks=["equls"])
+    assert "unknown check" in project.run(lane="static").reason
+
+
 def test_a_suite_of_files_contacts_nobody(langfuse, project, serve):
     ran = project.suite(candidate=serve().model()).run()
     assert (ran.code, ran.manifest["dataset_origin"], langfuse.seen) == (0, None, [])

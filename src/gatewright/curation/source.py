@@ -41,6 +41,15 @@ def hosted_dataset(suite: Suite) -> HostedDatasetSettings | None:
     return section.parse(HostedDatasetSettings) if hosted else None
 
 
+def is_out_of_reach(suite: Suite) -> bool:
+    """Whether the cases are hosted, and the suite is being validated without the keys to them."""
+    if not hosted_dataset(suite):
+        return False
+    from gatewright.hosted.connection import Connection
+
+    return not Connection.from_environment(suite.environment, suite.section["dataset"].where).headers
+
+
 def dataset_file(suite: Suite) -> Path | None:
     """None if the suite lists its cases itself, or they are hosted."""
     section = suite.section["dataset"]

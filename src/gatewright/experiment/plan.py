@@ -57,7 +57,7 @@ class Plan:
         if replay:
             self.lane = replace(self.lane, repeats=None)
         self.early_stop, self.last_look = early_stop, replay.look if replay else None
-        self.exporter = _exporter_of(suite)
+        self.exporter = exporter_of(suite)
         self.dataset = cleanup.enter_context(open_dataset(suite))
         file = dataset_file(suite)
         self.frozen = frozen_version(self.dataset, file, suite.section.folder) if file else None
@@ -166,7 +166,7 @@ class Plan:
         return selection
 
 
-def _exporter_of(suite: Suite) -> "Exporter | None":
+def exporter_of(suite: Suite) -> "Exporter | None":
     """Nothing is sent anywhere, or even imported, unless the suite asks."""
     if {"langfuse", "otlp"}.isdisjoint(suite.section.raw):
         return None

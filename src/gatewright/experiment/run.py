@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Self
 from gatewright.core.errors import EvidenceError, GatewrightError, InputError, did_you_mean
 from gatewright.core.record import RunRecord
 from gatewright.core.result import DatasetSummary, Decision, Status
-from gatewright.experiment import history, notes, rescoring, static
+from gatewright.curation.source import is_out_of_reach
+from gatewright.experiment import history, notes, people, rescoring, static
 from gatewright.experiment.evaluation import Evaluation
 from gatewright.experiment.execution import Execution, Progress
 from gatewright.experiment.hosting import host_for
@@ -97,6 +98,8 @@ class Experiment:
                 "--lane", f"unknown lane {options.lane!r}", did_you_mean(str(options.lane), lanes)
             )
         host = host_for(suite, self.workspace, cleanup, options.app_loop)
+        if options.lane == STATIC and is_out_of_reach(suite):
+            return static.record_without_cases(suite, host, self._provenance)
         named = options.lane != STATIC and (options.rescore or options.resume)
         source = history.named_run(self.workspace.runs, named, suite.name) if named else None
         carried: Iterable[Carried] = ()
@@ -161,6 +164,7 @@ class Experiment:
         decision = self._execute(execution, claim)
         provenance.dataset.cases = execution.cases
         said = [*notes.plan_notes(plan), *execution.notes(), *notes.history_notes(earlier)]
+        said += people.send_to_review(run, decision)
         result = provenance.result(decision, notes=plan.redactor.data(said))
         result = export.finish(result) if export else result
         runs.finish(result)

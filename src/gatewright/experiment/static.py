@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass
 
-from gatewright.checks import ModelCheck
+from gatewright.checks import Checklist, ModelCheck
 from gatewright.core.answer import Answer, known_sum
 from gatewright.core.case import Case
 from gatewright.core.record import RunRecord
 from gatewright.core.result import Decision, Estimate, ExitCode, Status
 from gatewright.core.trial import BASELINE
 from gatewright.experiment.notes import plan_notes
-from gatewright.experiment.plan import Plan
+from gatewright.experiment.plan import Plan, exporter_of
 from gatewright.experiment.provenance import Provenance
 from gatewright.experiment.sampling import select
 from gatewright.policy import detectable_change
 from gatewright.runner.conversation import calls_for
 from gatewright.suite.lanes import NIGHTLY, PROMOTION, SMOKE, Lane, lane_of
-from gatewright.targets import Target
+from gatewright.suite.settings import Suite
+from gatewright.targets import Host, Target, build_target
 
 # Stands for an answer that has not been given yet: about 300 tokens.
 _USUAL_ANSWER = Answer("word " * 240, context=["word " * 240])
@@ -41,6 +42,22 @@ def record_of(plan: Plan, provenance: Provenance) -> RunRecord:
     return RunRecord(
         provenance.result(_decision(estimates[0]), notes=notes, estimates=estimates), plan.manifest
     )
+
+
+def record_without_cases(suite: Suite, host: Host, provenance: Provenance) -> RunRecord:
+    """For a hosted dataset that cannot be read. A gate may name a case's own check, so those wait too."""
+    exporter_of(suite)
+    arms = {name: build_target(section, host) for name, section in suite.arms.items()}
+    Checklist(suite.section["checks"], host)
+    redactor = host.environment.redactor()
+    provenance.name = redactor.text(suite.name)
+    notes = [f"{name.capitalize()}: {note}." for name, arm in arms.items() for note in arm.notes]
+    reasons = [
+        "The targets and checks are valid. Nothing was called, so nothing was measured.",
+        "Without Langfuse's keys the dataset was not read: cases, gates and cost are not checked.",
+    ]
+    decision = Decision(status=Status.COMPLETE, verdict=None, exit_code=ExitCode.OK, reasons=reasons)
+    return RunRecord(provenance.result(decision, notes=redactor.data(notes)), {})
 
 
 def _estimates(plan: Plan) -> list[Estimate]:

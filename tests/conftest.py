@@ -6,8 +6,10 @@ from hypothesis import settings
 from tests.support.parts import require
 
 pytest_plugins = [
+    "tests.support.desks",
     "tests.support.langfuse",
     "tests.support.local_llm",
+    "tests.support.phoenix",
     "tests.support.postgres",
     "tests.support.project",
     "tests.support.server",

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from gatewright import __version__
-from gatewright.cli import calibrate, dataset, runs, setup
+from gatewright.cli import calibrate, dataset, review, runs, setup, sync
 
 app = typer.Typer(
     name="gatewright",
@@ -43,7 +43,9 @@ for command in (
     runs.compare,
     runs.report,
     calibrate.calibrate,
+    sync.sync,
     setup.schema,
 ):
     app.command()(command)
 app.add_typer(dataset.app, name="dataset")
+app.add_typer(review.app, name="review")

@@ -41,6 +41,10 @@ def frozen_version(dataset: Dataset, file: Path, suite_folder: Path) -> Frozen |
     return replace(frozen, digest=dataset.digest)
 
 
+def is_frozen(file: Path, suite_folder: Path) -> bool:
+    return _find(file, suite_folder) is not None
+
+
 def contamination(dataset: Dataset) -> list[Duplicates]:
     """The exact and near duplicates that lie in more than one split."""
     if len(set(dataset.splits)) < 2:

@@ -41,7 +41,8 @@ def queue(run: StoredRun, chosen: Iterable[tuple[Case, Trial, str]]) -> int:
         if trial.status == "success"
     ]
     with run.database.write() as connection:
-        return enqueue(connection, items)
+        # In the run's order, an item's place would give away its arm.
+        return enqueue(connection, sorted(items, key=lambda item: item.key))
 
 
 def answers(run: StoredRun, cause_of: Callable[[Trial], str | None]) -> Iterator[tuple[Case, Trial, str]]:

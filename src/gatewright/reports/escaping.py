@@ -34,6 +34,15 @@ def literal(text: str) -> str:
     return _WORKFLOW_COMMAND.sub(r"\g<0>\\", one_line(text))
 
 
+def spreadsheet_cell(text: str) -> str:
+    """A spreadsheet would take some first characters for the start of a formula."""
+    return (
+        f"'{text}"
+        if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+        else text
+    )
+
+
 def markdown_line(text: str) -> str:
     """One line of Markdown. Active words go into code spans: a backslash does not stop a mention."""
     words = one_line(text).split()

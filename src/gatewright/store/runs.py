@@ -82,7 +82,8 @@ class StoredRun:
         run_id, status = self.result.run_id, self.result.status
         if status not in (Status.COMPLETE, Status.STOPPED_EARLY):
             problem = f"run {run_id} ended as {status}, so its evidence is not whole"
-            raise EvidenceError("", problem, f"Finish it first: gatewright run --resume {run_id}")
+            again = "load" if self.result.lane == "load" else f"run --resume {run_id}"
+            raise EvidenceError("", problem, f"Finish it first: gatewright {again}")
 
     def cases(self) -> Iterator[tuple[Case, list[Trial]]]:
         with self.database.read() as connection:
@@ -182,6 +183,13 @@ class Runs:
         return next(iter(self._newest(select(runs).where(runs.c.suite == suite_name), 1)), None) or self.get(
             LAST, where
         )
+
+    def of_suite(self, run_id: str, suite_name: str) -> StoredRun:
+        run = self.last_of(suite_name, "") if run_id == LAST else self.get(run_id)
+        if run.result.name != suite_name:
+            problem = f"run {run.result.run_id} is of the suite {run.result.name!r}, not of {suite_name!r}"
+            raise InputError("", problem, "Name that suite, or another run.")
+        return run
 
     def last_passed(self, suite_name: str, where: str) -> StoredRun:
         """As a baseline, a rejected run would let the same regression through on the next try."""

@@ -1,0 +1,131 @@
+"""`gatewright review`: fill the queue, and use what people decided. They decide in `gatewright serve`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+from gatewright.cli.options import DEFAULT_SUITE, Db, Json
+
+if TYPE_CHECKING:
+    from gatewright.review.desk import Desk
+
+app = Typer(no_args_is_help=True, help="Send answers to people, and use their labels.")
+_Suite = Annotated[Path, Option("--suite", metavar="SUITE", help="The suite whose queue it is.")]
+
+
+@app.command()
+def add(
+    run_id: Annotated[str, Argument(metavar="[RUN_ID]", help="A stored run.")] = "last",
+    only: Annotated[Literal["all", "failed", "worse"], Option(help="Which cases to draw from.")] = "all",
+    cases: Annotated[int, Option(metavar="N", help="At most this many cases.")] = 50,
+    suite: _Suite = DEFAULT_SUITE,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Queue a sample of a run's answers, of every arm."""
+    from gatewright.core.numbers import count
+    from gatewright.review.from_runs import queue_run
+    from gatewright.store import Runs
+
+    with _desk(suite, db) as desk:
+        added = queue_run(Runs(desk.database).of_suite(run_id, desk.name), only, cases)
+    _show({"added": added}, as_json, f"Queued {count(added, 'new answer')}. Review them in: gatewright serve")
+
+
+@app.command()
+def status(suite: _Suite = DEFAULT_SUITE, db: Db = None, as_json: Json = False) -> None:
+    """Show the queue, the decisions, and how well reviewers agree."""
+    from msgspec import to_builtins
+
+    from gatewright.core.numbers import score
+    from gatewright.review.summary import summarise
+
+    with _desk(suite, db) as desk:
+        counts, summary = desk.counts(), summarise(desk.decided())
+    lines = [f"{counts['open']:,} open, {counts['decided']:,} decided."]
+    for title, tally in (("Decisions", summary.actions), ("Reasons", summary.reasons)):
+        lines += [f"{title}: {', '.join(f'{name} {n:,}' for name, n in tally.items())}."] if tally else []
+    for pair in summary.agreement:
+        agreed, kappa = (score(each.value if each else None) for each in (pair.agreed, pair.kappa))
+        lines.append(
+            f"{' and '.join(pair.reviewers)}: {pair.items:,} items, agreement {agreed}, kappa {kappa}."
+        )
+    _show(counts | to_builtins(summary), as_json, *lines)
+
+
+@app.command()
+def export(
+    file: Annotated[Path, Argument(help="The CSV file to write.")],
+    suite: _Suite = DEFAULT_SUITE,
+    db: Db = None,
+) -> None:
+    """Write a row for each decision."""
+    from gatewright.files.writing import replace_text
+    from gatewright.review.exports import csv_lines
+
+    _require_suffix(file, ".csv")
+    with _desk(suite, db) as desk:
+        lines = list(csv_lines(desk.decided(), desk.settings.rubric))
+    replace_text(file, "".join(lines))
+    _show(None, False, f"Decisions written to {file}: {len(lines) - 1:,}.")
+
+
+@app.command()
+def labels(
+    file: Annotated[Path, Argument(help="The JSON Lines file to write.")],
+    check: Annotated[str | None, Option(metavar="NAME", help="Which judge, if there are several.")] = None,
+    suite: _Suite = DEFAULT_SUITE,
+    db: Db = None,
+) -> None:
+    """Write people's labels as `gatewright calibrate` reads them."""
+    from gatewright.core.text import json_line
+    from gatewright.files.writing import replace_text
+    from gatewright.review.exports import labels_for
+
+    _require_suffix(file, ".jsonl")
+    with _desk(suite, db) as desk:
+        rows = [json_line(row).decode() + "\n" for row in labels_for(desk, check)]
+    replace_text(file, "".join(rows))
+    _show(None, False, f"Labels written: {len(rows):,}. Next: gatewright calibrate {file} --suite {suite}")
+
+
+@app.command("to-cases")
+def to_cases(suite: _Suite = DEFAULT_SUITE, db: Db = None, as_json: Json = False) -> None:
+    """Add the production answers and drafts that people rejected or rewrote to the dataset."""
+    from gatewright.review.to_cases import add_cases, failures
+
+    with _desk(suite, db) as desk:
+        added = add_cases(desk, failures(desk))
+    _show(added, as_json, *added.lines())
+
+
+@contextmanager
+def _desk(suite: Path, db: str | None) -> Iterator["Desk"]:
+    from gatewright.experiment.workspace import Workspace
+    from gatewright.review.desk import Desk
+    from gatewright.suite.environment import Environment
+    from gatewright.suite.settings import Suite
+
+    loaded = Suite.load(suite / DEFAULT_SUITE if suite.is_dir() else suite, Environment(offline=True))
+    with Workspace(loaded.section.folder, db) as workspace:
+        yield Desk(workspace.database, loaded)
+
+
+def _require_suffix(file: Path, suffix: str) -> None:
+    from gatewright.core.errors import InputError
+
+    if file.suffix.lower() != suffix:
+        raise InputError(str(file), f"this writes a {suffix} file", f"Name it {file.with_suffix(suffix)}.")
+
+
+def _show(data: object, as_json: bool, *lines: str) -> None:
+    from gatewright.cli.display import show_json
+    from gatewright.reports import literal
+
+    if as_json:
+        show_json(data)
+    else:
+        print(*map(literal, lines), sep="\n")

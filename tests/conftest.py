@@ -7,6 +7,7 @@ from tests.support.parts import require
 
 pytest_plugins = [
     "tests.support.desks",
+    "tests.support.exports",
     "tests.support.langfuse",
     "tests.support.local_llm",
     "tests.support.phoenix",

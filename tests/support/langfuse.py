@@ -110,6 +110,9 @@ class FakeLangfuse:
     def scores(self):
         return list(self._scores.values())
 
+    def forget_exports(self):
+        self.spans, self._scores = [], {}
+
     def requests(self, method, path):
         return [seen for seen in self.seen if seen.raw.method == method and path in seen.raw.path]
 

@@ -95,9 +95,15 @@ class Outbox:
             for rows in filter(None, groups):
                 connection.execute(outbox.insert(), rows)
 
-    def claim(self, destination: str, run: int | None) -> Batch | None:
-        """The oldest pending rows."""
-        return self._claim((_rows.state == PENDING) & _of(destination, run), tried_at=time())
+    def newest(self) -> int:
+        """The number of the last row."""
+        with self._database.read() as connection:
+            return connection.scalar(select(func.max(_rows.number))) or 0
+
+    def claim(self, destination: str, run: int | None, up_to: int) -> Batch | None:
+        """The oldest pending rows, of those up to a number."""
+        pending = (_rows.state == PENDING) & (_rows.number <= up_to)
+        return self._claim(pending & _of(destination, run), tried_at=time())
 
     def claim_doubtful(self, destination: str, run: int | None) -> Batch | None:
         """Rows that may or may not have arrived, and are due for a look."""
@@ -132,6 +138,11 @@ class Outbox:
         with self._database.write() as connection:
             left = outbox.update().where(_rows.state.in_(_LEFT), ~held)
             connection.execute(left.values(state=DISCARDED, lost=lost, body=""))
+
+    def readdress(self, old: str, new: str) -> None:
+        with self._database.write() as connection:
+            waiting = outbox.update().where(_rows.state.in_(_OPEN), _rows.destination == old)
+            connection.execute(waiting.values(destination=new))
 
     def is_empty(self, destination: str, run: int | None) -> bool:
         with self._database.read() as connection:

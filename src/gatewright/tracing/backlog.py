@@ -1,0 +1,79 @@
+"""The outbox apart from any run in progress: adding a score to it, and sending what waits there."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from gatewright.core.errors import InputError
+from gatewright.store import Database, tables
+from gatewright.store.outbox import Outbox, Tally
+from gatewright.suite.environment import Environment
+from gatewright.tracing.courier import Courier
+from gatewright.tracing.destination import Destination
+from gatewright.tracing.export import DESTINATIONS
+from gatewright.tracing.langfuse import Langfuse
+from gatewright.tracing.scores import Score
+from gatewright.tracing.sender import Sender
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """How many spans and scores arrived, what is left, and why some of that was not tried."""
+
+    sent: int
+    backlog: list[Tally]
+    obstacles: list[str]
+
+
+def queue_score(connection: Connection, environment: Environment, score: Score, run: int | None) -> None:
+    """In the caller's transaction, redacted, for the Langfuse project that the variables name."""
+    langfuse, redactor = Langfuse(environment, Langfuse.name), environment.redactor()
+    comment = score.comment and redactor.message(score.comment)
+    score = replace(score, name=redactor.text(score.name), value=redactor.data(score.value), comment=comment)
+    connection.execute(tables.outbox.insert(), langfuse.row(run, "scores", [score]))
+
+
+def deliver(database: Database, seconds: float, *, redirect: bool = False) -> Delivery:
+    """Send what is pending or stale, for up to `seconds`, to where the variables point.
+
+    Rows for another address or project stay, unless `redirect` says that they belong here.
+    """
+    outbox, environment = Outbox(database), Environment()
+    before = outbox.backlog()
+    obstacles: list[str] = []
+    couriers = []
+    for kind in DESTINATIONS:
+        waiting = [each for each in before if each.pending and each.destination.split()[0] == kind.name]
+        if not waiting:
+            continue
+        try:
+            destination = kind(environment, kind.name)
+        except InputError as error:
+            obstacles.append(f"{error.where}: {error.problem}. {error.fix}")
+            continue
+        obstacles += _strays(outbox, destination, waiting, redirect)
+        runs = list(dict.fromkeys(each.run for each in waiting))
+        couriers.append(Courier(outbox, destination, runs, environment.redactor().message))
+    Sender(couriers).flush(seconds)
+    after = outbox.backlog()
+    obstacles += [courier.fault for courier in couriers if courier.fault]
+    return Delivery(max(0, _owed(before) - _owed(after)), after, obstacles)
+
+
+def _strays(
+    outbox: Outbox, destination: Destination, waiting: Collection[Tally], redirect: bool
+) -> Iterator[str]:
+    for address in sorted({each.destination for each in waiting} - {destination.address}):
+        if redirect:
+            outbox.readdress(address, destination.address)
+        else:
+            yield (
+                f"Records wait for {address}, but the variables name {destination.address}. "
+                "Set them as they were, or send the records there with --redirect."
+            )
+
+
+def _owed(backlog: Collection[Tally]) -> int:
+    return sum(each.pending + each.rejected for each in backlog)

@@ -1,0 +1,65 @@
+"""Requests to a receiver, and what each kind of failure says of the data that was in them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import aiohttp
+from yarl import URL
+
+from gatewright import __version__
+from gatewright.targets.rejections import retry_after
+from gatewright.targets.transport import CONNECT_SECONDS, ReplyTooLarge, proxy_for, read_bytes
+
+# Shorter than a claim on the outbox's rows.
+_REQUEST_SECONDS = 30
+_UNCONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+
+
+class Fate(Enum):
+    BUSY = auto()  # not taken; try again
+    UNKNOWN = auto()  # perhaps taken
+    MISDIRECTED = auto()  # not taken, until someone mends the keys or the address
+    REFUSED = auto()  # this data will never be taken
+
+
+_FATES = dict.fromkeys((408, 429, 503), Fate.BUSY) | dict.fromkeys((400, 413, 422), Fate.REFUSED)
+
+
+@dataclass
+class Undelivered(Exception):
+    """`message` is not redacted yet. `wait` is the seconds that the receiver asked for."""
+
+    fate: Fate
+    message: str
+    wait: float | None = None
+
+
+async def exchange(url: URL, headers: Mapping[str, str], body: bytes | None = None) -> bytes:
+    """A GET, or a POST of `body`, on a new connection: one that had gone stale would leave it in doubt."""
+    try:
+        async with (
+            aiohttp.ClientSession(
+                timeout=aiohttp.ClientTimeout(_REQUEST_SECONDS, sock_connect=CONNECT_SECONDS),
+                headers={"User-Agent": f"gatewright/{__version__}"},
+                proxy=proxy_for(url),
+            ) as session,
+            # A redirect would forward the keys to another host.
+            session.request(
+                "GET" if body is None else "POST", url, headers=headers, data=body, allow_redirects=False
+            ) as reply,
+        ):
+            content = bytes(await read_bytes(reply))
+    except (aiohttp.ClientError, TimeoutError, ReplyTooLarge) as error:
+        fate = Fate.BUSY if isinstance(error, _UNCONNECTED) else Fate.UNKNOWN
+        raise Undelivered(fate, f"{type(error).__name__}: {error}".removesuffix(": ")) from None
+    if reply.status >= 300:
+        fate = _FATES.get(reply.status, Fate.UNKNOWN if reply.status >= 500 else Fate.MISDIRECTED)
+        said = f"HTTP {reply.status}: {content.decode(errors='replace')}".removesuffix(": ")
+        raise Undelivered(fate, said, retry_after(reply.headers))
+    return content
+
+
+def not_a_receiver() -> Undelivered:
+    """For a 200 from something else, such as a login page."""
+    return Undelivered(Fate.MISDIRECTED, "the reply is not a receiver's. Check the address.")

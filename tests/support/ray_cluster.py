@@ -70,10 +70,13 @@ class Cluster(ExitStack):
         return ProjectBeside(self, self.hidden / name)
 
     def _start(self, name, options, variables):
-        hide = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', self.hidden]
+        prepare = 'mount -t tmpfs none "$0" && ulimit -Sn 1024 && exec "$@"'
+        hide = ["unshare", "-m", "sh", "-c", prepare, self.hidden]
         command = [*self.inside, *hide, RAY, "start", *options, *_NODE.split(), "--num-cpus=1"]
         quiet = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "", "HOME": str(self.folder)}
         own = {"NODE": name, "NODE_SECRET": NODE_SECRET, "PYTHONUNBUFFERED": "1", "TMPDIR": str(self.shared)}
+        # Or a node that is told to end waits half a minute for its workers.
+        own["RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S"] = "0"
         log = self.folder / f"{name}.log"
         with log.open("wb") as output:
             env = os.environ | self.token | quiet | own | variables

@@ -14,6 +14,7 @@ from tests.support.processes import assert_ends
 from tests.support.project import Ran, echo_cases
 from tests.support.ray_cluster import ADDRESS, NODE_SECRET, Cluster, can_isolate, wait_for
 
+NEEDS = "Ray's tests need the ray extra, iproute2, and the right to make namespaces"
 APP = {"python": "app.py:answer"}
 ECHO = "def answer(input): return input"
 # Holds every call but the first ten, while the file `hold` exists.
@@ -55,7 +56,7 @@ SERVER = """
 
 @pytest.fixture(scope="module")
 def cluster():
-    require(can_isolate(), "Ray's tests need the ray extra, iproute2, and the right to make namespaces")
+    require(can_isolate(), NEEDS)
     with Cluster() as cluster:
         cluster.start_head()
         cluster.start_node("second")
@@ -331,6 +332,11 @@ def test_a_load_is_sent_as_its_users(project, cluster):
     assert not files_holding("canary-token", ran.out, cluster.logs)
 
 
+def test_a_worker_may_hold_more_connections_than_its_node_began_with(project):
+    project.write("app.sh", "#!/bin/sh\nulimit -Sn\n").chmod(0o755)
+    assert int(on_ray(project.suite(candidate={"command": "./app.sh"})).trial["output"]) > 1024
+
+
 def test_a_requests_trace_context_reaches_the_app(project):
     traceparent = f"00-{'a1' * 16}-{'b2' * 8}-01"
     ask = f"""
@@ -400,6 +406,21 @@ def test_a_cluster_that_cannot_be_joined_is_explained(project, address, variable
     ran = on_ray(project, address=address, **variables)
     assert ran.code == code
     assert said in " ".join(ran.printed.split())
+
+
+def test_losing_the_head_is_no_verdict_and_keeps_finished_trials():
+    require(can_isolate(), NEEDS)
+    with Cluster() as cluster:
+        head, project = cluster.start_head(), cluster.project("suite")
+        with held_half_way(project, cluster.shared) as (run, _):
+            head.terminate()
+            printed = run.communicate(timeout=120)[0]
+        assert run.returncode == 3, printed
+        assert "--resume last" in printed
+        (cluster.shared / "hold").unlink()
+        ran = project.cli("run", "--resume", "last", env={"SHARED": str(cluster.shared)})
+        repeated = [text for text, calls in calls_in(cluster.shared).items() if calls > 1]
+        assert (ran.code, len(ran.trials), len(repeated)) == (0, 20, 4)
 
 
 def test_without_the_extra_the_install_command_is_given(project):

@@ -45,6 +45,7 @@ class RemoteTarget(Target):
         for name in set(dir(Target)).difference(vars(RemoteTarget)):
             if not (name.startswith("_") or isinstance(getattr(Target, name), property)):
                 setattr(self, name, getattr(local, name))
+        self.delays_ms = self._tally.delays_ms
         self.fallbacks = [
             RemoteTarget(other, arm, link, below, self._tally)
             for below, other in enumerate(local.fallbacks, 1)
@@ -61,7 +62,7 @@ class RemoteTarget(Target):
         sent = monotonic()
         delivery = await self._link.attempt(self._arm, self._depth, request, trial.worker)
         reply = delivery.reply
-        self._tally.delays_ms.append((monotonic() - sent) * 1000 - reply.elapsed_ms)
+        self.delays_ms.append((monotonic() - sent) * 1000 - reply.elapsed_ms)
         self._learn(reply.secrets)
         trial.worker = delivery.worker
         trial.effects += reply.effects
@@ -92,7 +93,7 @@ class RemoteTarget(Target):
             return
         if self._link.deaths:
             self.notes.append(self._losses())
-        delays = sorted(self._tally.delays_ms)
+        delays = sorted(self.delays_ms)
         if delays and (delay := percentile(delays, 95)) > _NOTICEABLE_DELAY_MS:
             self.notes.append(f"Ray held calls up by {delay:,.0f} ms (p95), which their latencies leave out")
 

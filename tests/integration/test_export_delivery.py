@@ -147,6 +147,13 @@ def test_a_login_page_is_no_receipt_and_another_address_needs_asking(
     assert_each_arrived_once(langfuse, 3)
 
 
+def test_a_refusal_in_binary_is_kept_as_text(exporting, serve, monkeypatch, postgres_url):
+    receiver = serve(lambda seen: web.Response(status=400, body=b"\x08\x00too old"))
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", receiver.url)
+    (export,) = exporting(langfuse=False, otlp={}).run(db=postgres_url).result["exports"]
+    assert (export["pending"], export["rejected"], export["error"]) == (0, 6, "HTTP 400:   too old")
+
+
 def test_a_receiver_that_hangs_holds_up_neither_the_trials_nor_the_end(exporting, langfuse, monkeypatch):
     set_flush_seconds(monkeypatch, 0.2)
     langfuse.hang(times=None)

@@ -11,6 +11,7 @@ from gatewright.suite.load import LoadSettings
 from gatewright.suite.section import Settings
 from gatewright.suite.settings import DatasetSettings, SuiteSettings
 from gatewright.targets import TARGET_KINDS
+from gatewright.tracing.settings import LangfuseSettings, OtlpSettings
 
 _DRAFT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _VARIABLE = {"type": "string", "pattern": r"\$\{"}
@@ -25,6 +26,8 @@ def suite_schema() -> dict[str, Any]:
     targets = [TARGET_KINDS.load(name).settings_type for name in TARGET_KINDS.names]
     checks = [CHECK_KINDS.load(name).settings_type for name in CHECK_KINDS.names]
     models: list[type[Settings]] = [SuiteSettings, DatasetSettings, LoadSettings, *targets, *checks]
+    exports = {"langfuse": LangfuseSettings, "otlp": OtlpSettings}
+    models += exports.values()
     references, schema = models_json_schema([(model, "validation") for model in models])
     reference = {model: references[model, "validation"] for model in models}
     definitions = schema["$defs"]
@@ -39,6 +42,8 @@ def suite_schema() -> dict[str, Any]:
     keys["dataset"]["anyOf"] = [{"type": "string"}, {"type": "array"}, reference[DatasetSettings]]
     keys["checks"]["anyOf"] = [{"type": "array", "items": {"$ref": "#/$defs/Check"}}]
     keys["load"]["anyOf"] = [reference[LoadSettings]]
+    for name, model in exports.items():
+        keys[name]["anyOf"] = [reference[model], {"type": ["boolean", "null"]}]
     for arm in ("baseline", "candidate"):
         keys[arm]["$ref"] = "#/$defs/Target"
     keys["candidates"]["anyOf"] = [{"type": "object", "additionalProperties": {"$ref": "#/$defs/Target"}}]

@@ -39,7 +39,7 @@ class Courier:
             if drained:
                 await self._destination.find_links()
         except Exception as error:  # an export must never fail the trials
-            self.fault = self._redact(f"{type(error).__name__}: {error}")
+            self.fault = self._printable(f"{type(error).__name__}: {error}")
 
     async def _keep_sending(self, closing: asyncio.Event) -> bool:
         backoff = _FIRST_BACKOFF_SECONDS
@@ -86,11 +86,11 @@ class Courier:
         except Undelivered as failure:
             if failure.fate is not Fate.REFUSED:
                 settle = self._leave_in_doubt if failure.fate is Fate.UNKNOWN else self._outbox.release
-                settle(batch, self._redact(failure.message))
+                settle(batch, self._printable(failure.message))
                 raise
             rejected, reason = sum(item.amount for item in batch.items), failure.message
         if rejected > 0:
-            self._outbox.mark_rejected(batch, rejected, self._redact(reason or "No reason was given."))
+            self._outbox.mark_rejected(batch, rejected, self._printable(reason or "No reason was given."))
         else:
             self._outbox.mark_sent(batch)
 
@@ -108,6 +108,10 @@ class Courier:
             self._outbox.release(batch.of(item for item in batch.items if item.tried_at <= settled))
         finally:
             self._outbox.keep_doubtful(batch, LOOK_AGAIN_SECONDS)
+
+    def _printable(self, message: str) -> str:
+        """A receiver's error may be binary, and PostgreSQL cannot keep a NUL."""
+        return "".join(each if each.isprintable() else " " for each in self._redact(message))
 
     def _can_repeat(self, batch: Batch) -> bool:
         return batch.kind == "scores" or not self._destination.duplicates_spans

@@ -30,7 +30,7 @@ def experiment_spans(trace: Trace, *, content: bool) -> list[Span]:
         EXPERIMENT_ID: experiment_id(run.run_id, run.arm),
         "langfuse.experiment.name": _experiment_name(run),
         "langfuse.experiment.dataset.id": origin.dataset_id if origin else None,
-        "langfuse.experiment.item.id": origin.item_id(trace.case.id) if origin else trace.case_id,
+        "langfuse.experiment.item.id": origin.item_id(trace.case.id) if origin else trace.case.id,
         "langfuse.experiment.item.root_observation_id": trace.ids.span_id,
         "langfuse.experiment.item.metadata": metadata and shortened(metadata, MAX_METADATA_CHARS),
     }

@@ -32,7 +32,7 @@ def root_span(trace: Trace, *, content: bool) -> Span:
         "gatewright.run_id": run.run_id,
         "gatewright.suite": run.suite,
         "gatewright.arm": run.arm,
-        "gatewright.case_id": trace.case_id,
+        "gatewright.case_id": trial.case_id,
         "gatewright.repeat": trial.repeat,
         "gatewright.status": trial.status,
         "gatewright.carried_from": trial.carried_from,

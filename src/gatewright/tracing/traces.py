@@ -56,13 +56,12 @@ class Call:
 
 @dataclass(slots=True)
 class Trace:
-    """The store keeps a case's id and the names of checks as they are; `case_id` and `checks` do not."""
+    """`checks` gives the redacted form of each check's name, which the store keeps as it is."""
 
     run: ArmRun
     ids: TrialIds
     case: Case
     trial: Trial
-    case_id: str
     checks: dict[str, str]
     content: Content
     calls: list[Call]
@@ -84,7 +83,6 @@ def trace_of(run: ArmRun, case: Case, trial: Trial, redactor: Redactor) -> Trace
         ids,
         case,
         trial,
-        redactor.text(trial.case_id),
         {name: redactor.text(name) for name in trial.scores},
         Content(_text(case.input), _text(trial.output), _text(case.expected)),
         calls,

@@ -3,6 +3,7 @@
 import argparse
 
 from benchmarks.bench import SMALL, Bench
+from benchmarks.export import EXPORT_TOOLS
 from benchmarks.streams import LOAD_TOOLS
 from benchmarks.targets import GROUPS
 from benchmarks.tools import TOOLS
@@ -13,7 +14,7 @@ OUTCOMES = {True: "met", False: "MISSED", None: ""}
 def parse_options():
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=GROUPS, default=list(GROUPS), help="default: all")
-    tools = list(TOOLS | LOAD_TOOLS)
+    tools = list(TOOLS | LOAD_TOOLS | EXPORT_TOOLS)
     parser.add_argument("--tools", nargs="+", choices=tools, default=tools, help="gatewright always runs")
     parser.add_argument(
         "--cases", type=int, default=2000, help="the large run of the cpu row (default: 2000)"

@@ -27,15 +27,15 @@ def new_folder():
     return tempfile.TemporaryDirectory(prefix="gatewright-bench-")
 
 
-def run_workload(tool, workload):
+def run_workload(tool, workload, tools=TOOLS, variables=None):
     serve = [sys.executable, Path(__file__).with_name("model_server.py"), str(workload.delay_s)]
     with (
         new_folder() as folder,
         subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server,
     ):
         base_url = f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
-        command = TOOLS[tool](Path(folder), workload, base_url)
-        usage = measure(command, Path(folder), environment(tool, folder))
+        command = tools[tool](Path(folder), workload, base_url)
+        usage = measure(command, Path(folder), environment(tool, folder) | (variables or {}))
         seen = json.loads(server.communicate()[0])
     if seen["requests"] != workload.cases:
         raise SystemExit(f"{tool} made {seen['requests']} requests for {workload.cases} cases")

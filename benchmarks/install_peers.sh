@@ -22,4 +22,5 @@ node_peer() {
 python_peer pydantic-evals pydantic-evals==2.85.0 openai
 python_peer inspect inspect-ai==0.3.299 openai
 python_peer locust locust==2.49.0
+python_peer langfuse langfuse==5.4.0 openai
 node_peer promptfoo promptfoo@0.126.0

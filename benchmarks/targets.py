@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from benchmarks.bench import SMALL
+from benchmarks.export import cpu_ms_an_exported_case
 from benchmarks.streams import CASES, Streams
 from benchmarks.tools import Workload
 
@@ -140,6 +141,12 @@ def load_streams(bench):
     yield Row(measure, f"{peak:,}, in {run.peak_mb:.0f} MB", target="2,000", met=peak == streams.concurrency)
 
 
+def export(bench):
+    per_case = partial(cpu_ms_an_exported_case, cases=bench.cases)
+    measure = "CPU a case, exported to Langfuse"
+    yield from beside(bench, measure, "ms", per_case("gatewright"), per_case, {"langfuse": 0.5})
+
+
 GROUPS = {
     group.__name__: group
     for group in (
@@ -153,5 +160,6 @@ GROUPS = {
         load_cpu,
         load_timing,
         load_streams,
+        export,
     )
 }

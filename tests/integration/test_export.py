@@ -6,7 +6,9 @@ from base64 import b64encode
 
 import pytest
 from aiohttp import web
+from jsonschema import Draft202012Validator
 
+from gatewright.experiment.schemas import suite_schema
 from gatewright.tracing import trial_ids
 from tests.support.exports import ECHO, VERDICT, assert_each_arrived_once, children, roots
 from tests.support.langfuse import PROJECT_ID, PUBLIC_KEY, SECRET_KEY
@@ -31,6 +33,12 @@ def test_nothing_is_sent_unless_the_suite_asks(project, exporting, receiver):
         assert project.suite(candidate=ECHO, **settings).run().result["exports"] == []
     assert exporting().run(lane="static").code == 0
     assert receiver.seen == []
+
+
+def test_the_suites_schema_knows_the_settings():
+    validator, suite = Draft202012Validator(suite_schema()), {"dataset": "cases.jsonl"}
+    assert validator.is_valid(suite | {"langfuse": {"required": True, "content": False}, "otlp": True})
+    assert not any(validator.is_valid(suite | {key: {"requierd": True}}) for key in ("langfuse", "otlp"))
 
 
 def test_each_arm_is_an_experiment_and_each_trial_a_scored_trace(project, exporting, langfuse):
@@ -190,6 +198,12 @@ def test_huge_and_odd_text_still_arrives(exporting, langfuse):
     assert exporting(cases, required=True).run().code == 0
     inputs = sorted(root.attributes[f"{OBSERVATION}input"] for root in roots(langfuse))
     assert inputs == [cases[1]["input"], "\x01" * 99_999 + "…"]
+
+
+def test_a_load_exports_each_request_once(exporting, langfuse):
+    project = exporting(required=True, load={"phases": [{"name": "steady", "concurrency": 2, "requests": 7}]})
+    assert project.cli("load").result["exports"][0]["pending"] == 0
+    assert_each_arrived_once(langfuse, 7)
 
 
 def test_a_resumed_run_is_a_whole_experiment_and_counts_no_call_twice(exporting, langfuse):

@@ -50,7 +50,7 @@ def seconds_of_run(folder, *options):
 
 def main():
     parser = ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--cases", type=int, default=200, help="each takes some tenths of a second")
+    parser.add_argument("--cases", type=int, default=400, help="each takes some tenths of a second")
     parser.add_argument("--rounds", type=int, default=1, help="the median ratio counts")
     options = parser.parse_args()
     if len(cores := sorted(os.sched_getaffinity(0))[:CORES]) < CORES:

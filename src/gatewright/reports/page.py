@@ -37,7 +37,7 @@ def page_chunks(outline: Outline, rows: CaseRows) -> Iterator[str]:
     script = _static("diff.js", "detail.js", "cases.js")
     sources = f"style-src '{_hash(style)}'; script-src '{_hash(script)}'"
     job = {"CI job": result.job_url} if is_web_address(result.job_url or "") else {}
-    template = _environment().get_template("report.html")
+    template = template_environment().get_template("report.html")
     return template.generate(
         summary_context(outline),
         links=job | outline.links,
@@ -89,11 +89,11 @@ def _margin_marks(comparison: Comparison) -> list[tuple[float, Tone, str]]:
 
 
 @cache
-def _environment() -> "Environment":
+def template_environment(*more_folders: Path) -> "Environment":
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     environment = Environment(
-        loader=FileSystemLoader(_HERE / "templates"),
+        loader=FileSystemLoader([_HERE / "templates", *more_folders]),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_shown,

@@ -1,0 +1,9 @@
+"""The pages that people see, rendered on the server."""
+
+from fastapi import APIRouter
+
+from gatewright.web.pages.rendering import error_page
+
+__all__ = ["error_page", "router"]
+
+router = APIRouter(include_in_schema=False)

@@ -14,6 +14,7 @@ pytest_plugins = [
     "tests.support.postgres",
     "tests.support.project",
     "tests.support.server",
+    "tests.support.web",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -14,8 +14,12 @@ runs = Table(
     Column("number", Integer, primary_key=True),
     Column("id", String(40), nullable=False, unique=True),
     Column("fingerprint", String(64), nullable=False, index=True),
-    Column("suite", Text, nullable=False),
+    Column("suite", Text, nullable=False, index=True),
     Column("exit_code", Integer, nullable=False),
+    Column("started_at", String(40), nullable=False, index=True),
+    Column("lane", String(20), index=True),
+    Column("outcome", String(30), nullable=False, index=True),
+    Column("headline", Text, nullable=False),
     Column("manifest", Text, nullable=False),
     # A run starts out as interrupted, which is what it stays if its process is killed.
     Column("result", Text, nullable=False),
@@ -40,7 +44,11 @@ trials = Table(
     Column("repeat", Integer, primary_key=True),
     # 0 as carried over by a resume, 1 as made or completed by this run. The highest counts.
     Column("revision", Integer, primary_key=True),
+    Column("quality", Double),
+    Column("accepted", Integer),
     Column("body", Text, nullable=False),
+    # Finds the cases that failed or got worse without reading an answer.
+    Index("ix_trials_scores", "run", "position", "arm", "repeat", "revision", "quality", "accepted"),
 )
 
 # Facts that must outlive a checkout, such as each use of a test split. A name is taken once.
@@ -105,4 +113,13 @@ reviews = Table(
     Column("reviewer", String(100), primary_key=True),
     Column("decided_at", Double, nullable=False, index=True),
     Column("body", Text, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("name", String(100), primary_key=True),
+    Column("hash", String(64), nullable=False, unique=True),
+    Column("roles", String(100), nullable=False),
+    Column("created_at", Double, nullable=False),
 )

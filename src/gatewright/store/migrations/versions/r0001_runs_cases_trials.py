@@ -13,8 +13,12 @@ def upgrade() -> None:
         Column("number", Integer, primary_key=True),
         Column("id", String(40), nullable=False, unique=True),
         Column("fingerprint", String(64), nullable=False, index=True),
-        Column("suite", Text, nullable=False),
+        Column("suite", Text, nullable=False, index=True),
         Column("exit_code", Integer, nullable=False),
+        Column("started_at", String(40), nullable=False, index=True),
+        Column("lane", String(20), index=True),
+        Column("outcome", String(30), nullable=False, index=True),
+        Column("headline", Text, nullable=False),
         Column("manifest", Text, nullable=False),
         Column("result", Text, nullable=False),
     )
@@ -32,7 +36,12 @@ def upgrade() -> None:
         Column("arm", String(100), primary_key=True),
         Column("repeat", Integer, primary_key=True),
         Column("revision", Integer, primary_key=True),
+        Column("quality", Double),
+        Column("accepted", Integer),
         Column("body", Text, nullable=False),
+    )
+    op.create_index(
+        "ix_trials_scores", "trials", ["run", "position", "arm", "repeat", "revision", "quality", "accepted"]
     )
     op.create_table(
         "records",
@@ -82,4 +91,11 @@ def upgrade() -> None:
         Column("reviewer", String(100), primary_key=True),
         Column("decided_at", Double, nullable=False, index=True),
         Column("body", Text, nullable=False),
+    )
+    op.create_table(
+        "tokens",
+        Column("name", String(100), primary_key=True),
+        Column("hash", String(64), nullable=False, unique=True),
+        Column("roles", String(100), nullable=False),
+        Column("created_at", Double, nullable=False),
     )

@@ -123,3 +123,54 @@ tokens = Table(
     Column("roles", String(100), nullable=False),
     Column("created_at", Double, nullable=False),
 )
+
+production_records = Table(
+    "production_records",
+    metadata,
+    # A digest of the suite and the record's id. The row stays, so that a record counts once for good.
+    Column("key", String(64), primary_key=True),
+    Column("suite", Text, nullable=False),
+    Column("subject", String(64), index=True),
+    Column("at", Double, nullable=False),
+    Column("version", Text, nullable=False),
+    # Why it waits for the judge, while it does.
+    Column("judge", String(10)),
+    Column("figures", Text, nullable=False),
+    # All that people or models wrote, as a review `Item`. Empty text once it is pruned.
+    Column("content", Text, nullable=False),
+    Index("ix_production_records_time", "suite", "at"),
+    Index("ix_production_records_judge", "suite", "judge", "at"),
+)
+
+# The records' figures, summed by the minute and by the hour for each model, prompt and release.
+production_tallies = Table(
+    "production_tallies",
+    metadata,
+    Column("suite", Text, primary_key=True),
+    Column("span", Integer, primary_key=True),
+    Column("start", Double, primary_key=True),
+    Column("version", Text, primary_key=True),
+    Column("figures", Text, nullable=False),
+)
+
+# The review items whose decisions are in the tallies.
+tallied_items = Table("tallied_items", metadata, Column("key", String(64), primary_key=True))
+
+# What the processes that monitor a suite share. Its row is also their lock.
+monitors = Table(
+    "monitors",
+    metadata,
+    Column("suite", Text, primary_key=True),
+    Column("body", Text, nullable=False),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("suite", Text, nullable=False),
+    # When the webhook may be tried next. None if nothing is left to send.
+    Column("due", Double),
+    Column("error", Text),
+    Column("body", Text, nullable=False),
+)

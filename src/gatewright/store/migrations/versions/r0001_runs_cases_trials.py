@@ -99,3 +99,38 @@ def upgrade() -> None:
         Column("roles", String(100), nullable=False),
         Column("created_at", Double, nullable=False),
     )
+    op.create_table(
+        "production_records",
+        Column("key", String(64), primary_key=True),
+        Column("suite", Text, nullable=False),
+        Column("subject", String(64), index=True),
+        Column("at", Double, nullable=False),
+        Column("version", Text, nullable=False),
+        Column("judge", String(10)),
+        Column("figures", Text, nullable=False),
+        Column("content", Text, nullable=False),
+    )
+    op.create_index("ix_production_records_time", "production_records", ["suite", "at"])
+    op.create_index("ix_production_records_judge", "production_records", ["suite", "judge", "at"])
+    op.create_table(
+        "production_tallies",
+        Column("suite", Text, primary_key=True),
+        Column("span", Integer, primary_key=True),
+        Column("start", Double, primary_key=True),
+        Column("version", Text, primary_key=True),
+        Column("figures", Text, nullable=False),
+    )
+    op.create_table("tallied_items", Column("key", String(64), primary_key=True))
+    op.create_table(
+        "monitors",
+        Column("suite", Text, primary_key=True),
+        Column("body", Text, nullable=False),
+    )
+    op.create_table(
+        "alerts",
+        Column("number", Integer, primary_key=True),
+        Column("suite", Text, nullable=False),
+        Column("due", Double),
+        Column("error", Text),
+        Column("body", Text, nullable=False),
+    )

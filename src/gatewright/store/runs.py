@@ -18,7 +18,7 @@ from gatewright.core.result import Result, Status
 from gatewright.core.trial import CANDIDATE, Trial
 from gatewright.policy import ArmPlan, Look
 from gatewright.store.database import Database
-from gatewright.store.rows import body, case_row, trial_row
+from gatewright.store.rows import body, case_row, result_columns, trial_row
 from gatewright.store.tables import cases, runs, trials
 
 LAST = "last"
@@ -40,6 +40,7 @@ def _cases_with_trials() -> Select[Any]:
 
 _ALL = _cases_with_trials()
 _ONE = _ALL.where(trials.c.position == bindparam("position"))
+_SOME = _ALL.where(*(table.c.position.in_(bindparam("positions")) for table in (cases, trials)))
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,10 @@ class StoredRun:
         with self.database.read() as connection:
             return next(_grouped(connection.execute(_ONE, {"run": self.number, "position": position}).all()))
 
+    def cases_at(self, positions: list[int]) -> Iterator[tuple[Case, list[Trial]]]:
+        with self.database.read() as connection:
+            return _grouped(connection.execute(_SOME, {"run": self.number, "positions": positions}).all())
+
     def case_list(self) -> Iterator[tuple[int, Case]]:
         query = (
             select(cases.c.position, cases.c.body)
@@ -139,10 +144,6 @@ def _grouped(rows: Iterable[Any]) -> Iterator[tuple[Case, list[Trial]]]:
         yield _decode_case(row[1]), list(latest.values())
 
 
-def _summary(result: Result) -> dict[str, Any]:
-    return {"result": body(result), "suite": result.name, "exit_code": int(result.exit_code)}
-
-
 class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -152,7 +153,9 @@ class Runs:
         row = {"id": result.run_id, "fingerprint": manifest["fingerprint"], "manifest": body(manifest)}
         pending = iter(carried)
         with self._database.write() as connection:
-            number = connection.scalars(runs.insert().returning(runs.c.number), row | _summary(result)).one()
+            number = connection.scalars(
+                runs.insert().returning(runs.c.number), row | result_columns(result)
+            ).one()
             while batch := list(islice(pending, _BATCH)):
                 connection.execute(cases.insert(), [case_row(number, *each[:3]) for each in batch])
                 rows = [
@@ -163,7 +166,7 @@ class Runs:
 
     def finish(self, result: Result) -> None:
         with self._database.write() as connection:
-            connection.execute(runs.update().where(runs.c.id == result.run_id), _summary(result))
+            connection.execute(runs.update().where(runs.c.id == result.run_id), result_columns(result))
 
     def get(self, run_id: str, where: str = "") -> StoredRun:
         """By id, or the newest for `last`."""

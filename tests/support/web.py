@@ -50,7 +50,7 @@ def _running(app):
 
 
 @pytest.fixture
-def serve(project, open_desk):
+def serve_site(project, open_desk):
     """Call it once the suite is written. Without a gatewright.yaml, the site has no suite."""
     from gatewright.web.app import create_app
     from gatewright.web.site import Site

@@ -119,7 +119,9 @@ class Database:
 
 
 def _sqlite_engine(url: URL) -> Engine:
-    engine = create_engine(url, connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None})
+    # Few statements are cached: each size of a group commit is another, and holds on to its last rows.
+    connect_args = {"timeout": _BUSY_SECONDS, "isolation_level": None, "cached_statements": 8}
+    engine = create_engine(url, connect_args=connect_args)
     # Many rows to a statement. Row by row, each would hand the interpreter to another thread and back.
     engine.dialect.use_insertmanyvalues_wo_returning = True
 

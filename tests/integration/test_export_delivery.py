@@ -1,7 +1,6 @@
 """Every span and score arrives once, or the run says that it did not."""
 
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
 
 import pytest
 from aiohttp import web
@@ -9,8 +8,7 @@ from aiohttp import web
 from gatewright.experiment.workspace import Workspace
 from gatewright.store import outbox as outbox_module
 from gatewright.store.outbox import Outbox
-from gatewright.suite.environment import Environment
-from gatewright.tracing import Score, courier, queue_score, trial_ids
+from gatewright.tracing import courier, trial_ids
 from gatewright.tracing.ids import stable_id
 from tests.support.exports import assert_each_arrived_once, set_flush_seconds, sync
 from tests.support.langfuse import SECRET_KEY
@@ -159,18 +157,3 @@ def test_a_receiver_that_hangs_holds_up_neither_the_trials_nor_the_end(exporting
     langfuse.hang(times=None)
     ran = exporting().run()
     assert (ran.code, ran.result["exports"][0]["pending"]) == (0, 16)
-
-
-def test_a_single_score_is_queued_with_its_transaction(project, langfuse):
-    ids = trial_ids("run", "case", "candidate", 0)
-    score = Score("key", "human", 1, "BOOLEAN", datetime.now(UTC), *ids, comment=f"It said {SECRET_KEY}")
-    with Workspace(project.folder) as workspace:
-        with pytest.raises(ZeroDivisionError), workspace.database.write() as connection:
-            queue_score(connection, Environment(), score, None)
-            raise ZeroDivisionError
-        with workspace.database.write() as connection:
-            queue_score(connection, Environment(), score, None)
-    assert sync(project).sent == 1
-    assert [(each["observationId"], each["comment"]) for each in langfuse.scores] == [
-        (ids.span_id, "It said ${LANGFUSE_SECRET_KEY}")
-    ]

@@ -16,7 +16,9 @@ from gatewright.review.from_runs import queue_run
 from gatewright.review.summary import summarise
 from gatewright.review.to_cases import add_cases
 from gatewright.store import Runs
+from gatewright.tracing import deliver
 from tests.support.desks import decide, waiting
+from tests.support.langfuse import SECRET_KEY
 from tests.support.project import echo_cases
 
 ANSWER = "You have 30 days to return it, and the label is free."
@@ -176,6 +178,26 @@ def test_a_runs_equal_answers_are_reviewed_once(project, desk_with):
         "q2",
     ]
     assert "Queued 0 new" in project.cli("review", "add", out=False).printed
+
+
+def test_a_langfuse_outage_does_not_roll_back_a_review(project, desk_with, langfuse):
+    desk = desk_with(cases=1, suite={"langfuse": True})
+    (entry,) = queued_run(project, desk)
+    (trace_id,) = {each["traceId"] for each in langfuse.scores}
+    langfuse.forget_exports()
+    langfuse.down()
+    decide(desk, entry.number, "REJECT", reason="incorrect", note=f"It said {SECRET_KEY}")
+    assert deliver(desk.database, 0.3).backlog[0].pending == 3
+    assert desk.entry(entry.number).decided
+    langfuse.heal()
+    assert not deliver(desk.database, 60).backlog
+    assert {
+        (each["traceId"], each["name"], each["value"], each.get("comment")) for each in langfuse.scores
+    } == {
+        (trace_id, "human.decision", "REJECT", "It said ${LANGFUSE_SECRET_KEY}"),
+        (trace_id, "human.approved", 0, None),
+        (trace_id, "human.reason", "incorrect", None),
+    }
 
 
 def test_the_export_keeps_text_as_text(project, desk_with):

@@ -1,7 +1,7 @@
 """A suite's review queue: who sees what next, and the one transaction that takes a decision."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,11 +17,13 @@ from gatewright.core.review import Action, Item, Review, Source
 from gatewright.experiment.hosting import host_for
 from gatewright.experiment.workspace import Workspace
 from gatewright.review.decisions import Submission, review_of
+from gatewright.review.scores import scores_of
 from gatewright.store import Database
 from gatewright.store.reviews import DECIDED, OPEN, enqueue
-from gatewright.store.rows import Row, body
+from gatewright.store.rows import body
 from gatewright.store.tables import outbox, review_items, reviews
 from gatewright.suite.settings import Suite
+from gatewright.tracing import Exporter
 
 # Reviewers take these in an order of their own, so that they seldom meet on one item.
 _FRONT_OF_QUEUE = 20
@@ -60,14 +62,9 @@ class Entry:
         return replace(self, item=item, reviews=[each for each in self.reviews if each.reviewer == viewer])
 
 
-Scores = Callable[[Item, Review], list[Row]]
-
-
 class Desk:
-    """`scores` gives the outbox's rows for a decision."""
-
-    def __init__(self, database: Database, suite: Suite, scores: Scores = lambda *_: []) -> None:
-        self.database, self.suite, self._scores = database, suite, scores
+    def __init__(self, database: Database, suite: Suite) -> None:
+        self.database, self.suite, self._exporter = database, suite, Exporter(suite)
         self.settings, self.redactor = suite.settings.review, suite.environment.redactor()
         self.name = self.redactor.text(suite.name)
         self._own = _items.suite == self.name
@@ -145,7 +142,7 @@ class Desk:
             decided = len(entry.reviews) + 1 >= self.labels_needed(entry.item)
             if decided:
                 connection.execute(review_items.update().where(_items.number == number), {"state": DECIDED})
-            if scores := self._scores(entry.item, review):
+            if scores := self._exporter.score_rows(scores_of(entry.item, review)):
                 connection.execute(outbox.insert(), scores)
         return replace(entry, decided=decided, reviews=[*entry.reviews, review])
 

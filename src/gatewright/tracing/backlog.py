@@ -1,20 +1,15 @@
-"""The outbox apart from any run in progress: adding a score to it, and sending what waits there."""
+"""Sends what waits in the outbox, apart from any run in progress."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-from sqlalchemy import Connection
-
 from gatewright.core.errors import InputError
-from gatewright.store import Database, tables
+from gatewright.store import Database
 from gatewright.store.outbox import Outbox, Tally
 from gatewright.suite.environment import Environment
 from gatewright.tracing.courier import Courier
 from gatewright.tracing.destination import Destination
 from gatewright.tracing.export import DESTINATIONS
-from gatewright.tracing.langfuse import Langfuse
-from gatewright.tracing.scores import Score
 from gatewright.tracing.sender import Sender
 
 
@@ -25,14 +20,6 @@ class Delivery:
     sent: int
     backlog: list[Tally]
     obstacles: list[str]
-
-
-def queue_score(connection: Connection, environment: Environment, score: Score, run: int | None) -> None:
-    """In the caller's transaction, redacted, for the Langfuse project that the variables name."""
-    langfuse, redactor = Langfuse(environment, Langfuse.name), environment.redactor()
-    comment = score.comment and redactor.message(score.comment)
-    score = replace(score, name=redactor.text(score.name), value=redactor.data(score.value), comment=comment)
-    connection.execute(tables.outbox.insert(), langfuse.row(run, "scores", [score]))
 
 
 def deliver(database: Database, seconds: float, *, redirect: bool = False) -> Delivery:

@@ -1,6 +1,6 @@
 """A run's exports: rows for the outbox as trials are stored, and at the end an account of them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from time import time
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from gatewright.tracing.ids import trial_ids
 from gatewright.tracing.langfuse import Langfuse
 from gatewright.tracing.otlp import Otlp
 from gatewright.tracing.outcome import with_exports
+from gatewright.tracing.scores import Score
 from gatewright.tracing.sender import Sender
 from gatewright.tracing.settings import ExportSettings
 from gatewright.tracing.traces import ArmRun, Setup, trace_of
@@ -53,6 +54,18 @@ class Exporter:
 
     def __bool__(self) -> bool:
         return bool(self._routes)
+
+    def score_rows(self, scores: Sequence[Score]) -> list[Row]:
+        """For redacted scores that belong to no run in progress. Only Langfuse keeps scores."""
+        return [
+            destination.row(
+                None,
+                "scores",
+                scores if settings.content else [replace(each, comment=None) for each in scores],
+            )
+            for destination, settings in self._routes
+            if scores and isinstance(destination, Langfuse)
+        ]
 
     def begin(
         self, run: StoredRun, dataset: Dataset, arms: Mapping[str, Target], redactor: Callable[[], Redactor]

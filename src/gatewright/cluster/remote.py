@@ -62,7 +62,7 @@ class RemoteTarget(Target):
         sent = monotonic()
         delivery = await self._link.attempt(self._arm, self._depth, request, trial.worker)
         reply = delivery.reply
-        self.delays_ms.append((monotonic() - sent) * 1000 - reply.elapsed_ms)
+        self._tally.delays_ms.append((monotonic() - sent) * 1000 - reply.elapsed_ms)
         self._learn(reply.secrets)
         trial.worker = delivery.worker
         trial.effects += reply.effects

@@ -110,12 +110,13 @@ class LoadExecution(Execution):
     async def _send_phases(self) -> None:
         origin = monotonic()
         for leg in takewhile(lambda _: not self.brake.status, self._script.legs):
-            vitals = Vitals(leg.phase.name, origin)
+            vitals, delays = Vitals(leg.phase.name, origin), self.plan.arms[CANDIDATE].delays_ms
+            earlier = len(delays)
             feed = takewhile(lambda _: not (self.brake.status or vitals.limit_reached), leg.feed())  # noqa: B023
             try:
                 await pace(leg.phase, feed, partial(self._send, leg.phase.name, vitals, origin))
             finally:
-                self._runs[leg.phase.name] = vitals.finish()
+                self._runs[leg.phase.name] = vitals.finish(delays[earlier:])
 
     async def _send(
         self, phase: str, vitals: Vitals, origin: float, position: int, due: float | None

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import os
 from array import array
+from collections.abc import Sequence
 from contextlib import suppress
 from time import monotonic
 
@@ -40,9 +41,10 @@ class Vitals:
                 (each for each in _OUR_LIMITS if each in trial.error), self.limit_reached
             )
 
-    def finish(self) -> PhaseRun:
+    def finish(self, delays_ms: Sequence[float] = ()) -> PhaseRun:
         self._ticking.cancel()
-        lag = max(percentile(sorted(lags), 95) if lags else 0 for lags in (self._loop_lags, self._send_lags))
+        kinds = self._loop_lags, self._send_lags, delays_ms
+        lag = max(percentile(sorted(lags), 95) if lags else 0 for lags in kinds)
         cause = self.limit_reached
         if not cause and lag > _NOTICEABLE_MS and self._latencies:
             slow = lag > _SHARE_OF_LATENCY * percentile(sorted(self._latencies), 50)

@@ -1,7 +1,7 @@
 """What every kind of target provides, and what a run lends to it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -78,6 +78,8 @@ class Target(ABC):
     code_root: Path | None = None
     # Whether it applies the suite's timeout itself, as a target that runs elsewhere must.
     own_deadline = False
+    # How long each call so far was held up on its way to another machine.
+    delays_ms: Sequence[float] = ()
     # Whose fault a missed deadline is.
     on_timeout = Category.APP_TIMEOUT
     # Whether its calls report their cost, and whether that is known to be nothing.

@@ -183,7 +183,7 @@ def test_a_runs_equal_answers_are_reviewed_once(project, desk_with):
 def test_a_langfuse_outage_does_not_roll_back_a_review(project, desk_with, langfuse):
     desk = desk_with(cases=1, suite={"langfuse": True})
     (entry,) = queued_run(project, desk)
-    (trace_id,) = {each["traceId"] for each in langfuse.scores}
+    (trace_id,) = {each["traceId"] for each in langfuse.scores if "traceId" in each}
     langfuse.forget_exports()
     langfuse.down()
     decide(desk, entry.number, "REJECT", reason="incorrect", note=f"It said {SECRET_KEY}")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from gatewright import __version__
-from gatewright.cli import calibrate, dataset, review, runs, setup, sync
+from gatewright.cli import calibrate, dataset, monitor, prune, review, runs, serve, setup, sync, token
 
 app = typer.Typer(
     name="gatewright",
@@ -43,9 +43,13 @@ for command in (
     runs.compare,
     runs.report,
     calibrate.calibrate,
+    serve.serve,
+    monitor.monitor,
     sync.sync,
+    prune.prune,
     setup.schema,
 ):
     app.command()(command)
 app.add_typer(dataset.app, name="dataset")
 app.add_typer(review.app, name="review")
+app.add_typer(token.app, name="token")

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Split = Literal["train", "dev", "test"]
+# The metadata key that names the person whom a case is about, so that their content can be pruned.
+SUBJECT = "subject"
 
 
 @dataclass(slots=True)

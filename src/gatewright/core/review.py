@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from gatewright.core.case import Case, Split
+from gatewright.core.case import SUBJECT, Case, Split
 from gatewright.core.digest import digest
 from gatewright.core.trial import Trial
 
@@ -116,5 +116,5 @@ def judgements_of(trial: Trial, judges: Sequence[str]) -> dict[str, Judgement]:
 
 
 def subject_of(case: Case) -> str | None:
-    subject = case.metadata.get("subject")
+    subject = case.metadata.get(SUBJECT)
     return None if subject is None else str(subject)

@@ -38,7 +38,7 @@ def queue(run: StoredRun, chosen: Iterable[tuple[Case, Trial, str]]) -> int:
             repeat=trial.repeat,
         )
         for case, trial, cause in chosen
-        if trial.status == "success"
+        if trial.status == "success" and case.input is not None
     ]
     with run.database.write() as connection:
         # In the run's order, an item's place would give away its arm.

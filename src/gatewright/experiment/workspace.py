@@ -14,7 +14,7 @@ from gatewright.files.text import shown
 if TYPE_CHECKING:
     from gatewright.store import Database, Runs
 
-_FOLDER, _STORE = ".gatewright", "gatewright.db"
+_FOLDER, _STORE, _RUNS = ".gatewright", "gatewright.db", "runs"
 
 
 @dataclass
@@ -35,9 +35,18 @@ class Workspace:
         """For commands that take no suite: the store used last, here or up to two folders down."""
         if db and "://" not in db and not Path(db).is_file():
             raise InputError("--db", f"there is no store {db}", "Check the path.")
-        found = [path for depth in range(3) for path in Path().glob(f"{'[!.]*/' * depth}{_FOLDER}/{_STORE}")]
+        found = _near_here(f"{_FOLDER}/{_STORE}")
         newest = max(found, key=lambda path: path.stat().st_mtime, default=None)
         return cls(newest.parents[1] if newest else Path(), db, out)
+
+    @classmethod
+    def only_one(cls, db: str | None) -> Self:
+        """For what must not be done to the wrong store, or seem done where there is none."""
+        workspace, found = cls.nearest(db), _near_here(f"{_FOLDER}/{_STORE}")
+        if not workspace.db and len(found) != 1:
+            problem = f"there are several stores here: {', '.join(map(str, found))}"
+            raise InputError("", problem if found else "there is no store here", "Name one with --db.")
+        return workspace
 
     @cached_property
     def database(self) -> "Database":
@@ -52,7 +61,14 @@ class Workspace:
         return Runs(self.database)
 
     def folder_for(self, run_id: str) -> Path:
-        return self.out or self.own_folder() / "runs" / run_id
+        return self.out or self.own_folder() / _RUNS / run_id
+
+    def default_folders_of(self, run_id: str) -> list[Path]:
+        """Where a run's artifacts were written without `--out`, beside the store or near here."""
+        homes = {*_near_here(_FOLDER), self.beside / _FOLDER, Path(self.db or ".").parent}
+        return [
+            folder for home in homes if home.name == _FOLDER and (folder := home / _RUNS / run_id).is_dir()
+        ]
 
     def clear_out(self, *names: str) -> None:
         """Remove an earlier run's artifacts now, lest they pass for those of a run that is killed."""
@@ -88,6 +104,10 @@ class Workspace:
                 folder.mkdir(exist_ok=True)
                 ignore.write_text("*\n")
         return folder
+
+
+def _near_here(name: str) -> list[Path]:
+    return [path for depth in range(3) for path in Path().glob("[!.]*/" * depth + name)]
 
 
 @contextmanager

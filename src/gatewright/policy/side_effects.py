@@ -53,10 +53,14 @@ def by_baseline(evidence: Evidence) -> list[str]:
     ]
 
 
+def effect_detail(detail: str) -> str:
+    return f"({shortened(detail, 100)})"
+
+
 def _tried(ledger: Ledger) -> str:
     commonest = sorted(ledger.blocked.problems(""), key=lambda each: -each.count)
     found = [(each.category, each.message, f"in {count(each.count, 'trial')}") for each in commonest]
     strays = {effect.name: effect.detail for effect in ledger.stray_effects if effect.blocked}
     found += [(name, detail, "outside any trial") for name, detail in sorted(strays.items())]
-    named = [f"{name} ({shortened(detail, 100)}) {where}" for name, detail, where in found[:_NAMED_EFFECTS]]
+    named = [f"{name} {effect_detail(detail)} {where}" for name, detail, where in found[:_NAMED_EFFECTS]]
     return ", ".join(named) + (f" and {len(found) - len(named)} more" if len(found) > len(named) else "")

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from gatewright.core.case import SUBJECT
 from gatewright.core.text import as_text
 
 MAX_KEYS = 100
@@ -17,7 +18,8 @@ class SliceIndex:
     """Follows the first keys in alphabetical order, and forgets one that holds ids or free text."""
 
     def __init__(self) -> None:
-        self._keys: dict[str, _Members | None] = {}
+        # A result outlives the pruning of a person's content, so it must not name them.
+        self._keys: dict[str, _Members | None] = {SUBJECT: None}
 
     def add(self, case: int, metadata: Mapping[str, Any]) -> None:
         for key, value in metadata.items():

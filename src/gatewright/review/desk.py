@@ -95,7 +95,9 @@ class Desk:
         seen = exists().where(reviews.c.item == _items.number, reviews.c.reviewer == reviewer)
         waiting = select(_items.number).where(self._own, _items.state == OPEN, ~seen).order_by(_items.number)
         with self.database.read() as connection:
-            if after is not None and (following := connection.scalar(waiting.where(_items.number > after))):
+            if after is not None and (
+                following := connection.scalar(waiting.where(_items.number > after).limit(1))
+            ):
                 return int(following)
             front: list[int] = list(connection.scalars(waiting.limit(_FRONT_OF_QUEUE)))
         if after is not None:

@@ -3,16 +3,14 @@
 from datetime import UTC, datetime
 
 from gatewright.core.review import APPROVED, Item, Review
-from gatewright.tracing import Score, trial_ids
-from gatewright.tracing.ids import TRACE_BYTES, stable_id
+from gatewright.tracing import Score
+from gatewright.tracing.ids import TRACE_BYTES, item_ids, stable_id
 from gatewright.tracing.scores import DataType
 
 
 def scores_of(item: Item, review: Review) -> list[Score]:
     """There are none for an answer whose app named no trace."""
-    trace_id, observation_id = item.trace_id, item.observation_id
-    if item.run_id and item.arm:
-        trace_id, observation_id = trial_ids(item.run_id, item.id, item.arm, item.repeat)
+    trace_id, observation_id = item_ids(item)
     values: dict[str, tuple[float | str | None, DataType]] = {
         "decision": (review.action.value, "CATEGORICAL"),
         APPROVED: (float(review.approves), "BOOLEAN"),

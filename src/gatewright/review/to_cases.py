@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from threading import Lock
 
 from gatewright.checks import Checklist
-from gatewright.core.case import Case, Split
+from gatewright.core.case import SUBJECT, Case, Split
 from gatewright.core.digest import digest
 from gatewright.core.errors import InputError
 from gatewright.core.numbers import count
@@ -72,7 +72,7 @@ def add_cases(desk: Desk, entries: Sequence[Entry], expected: str | None = None)
 def _case_of(entry: Entry, expected: str | None, dataset: Dataset) -> Case:
     """In `dev`, since people have seen it, and a later split must not draw it for `test`."""
     item = entry.item
-    metadata = {name: value for name, value in item.metadata.items() if name != "subject"}
+    metadata = {name: value for name, value in item.metadata.items() if name != SUBJECT}
     known = (each for each in (expected or None, entry.final_output, item.expected) if each is not None)
     split: Split | None = "dev" if any(dataset.splits) else None
     return Case(f"{item.source}-{digest(item.input)[:12]}", item.input, next(known, None), split, metadata)

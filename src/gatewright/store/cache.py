@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from time import time
 
 from msgspec import to_builtins
 from msgspec.json import Decoder
@@ -44,4 +45,4 @@ class AnswerCache:
         data = to_builtins(replace(answer, latency_ms=None, first_byte_ms=None, first_token_ms=None))
         # An answer that holds a secret can be neither stored as it is, nor checked without it.
         if self._redactor().data(data) == map_text(data, str):
-            self._writer.add((cached_answers, {"key": key, "body": body(data)}))
+            self._writer.add((cached_answers, {"key": key, "stored_at": time(), "body": body(data)}))

@@ -74,6 +74,15 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def reclaim(self) -> None:
+        """Removed content lingers in free pages and in the log until they are rewritten."""
+        with self.read() as connection:
+            if self._sqlite:
+                connection.exec_driver_sql("VACUUM")
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            else:
+                connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM")
+
     def close(self) -> None:
         self._engine.dispose()
 

@@ -131,13 +131,14 @@ class Outbox:
         """For rows that did not arrive, or that can safely arrive twice."""
         self._settle(batch, state=PENDING, **({"error": error} if error else {}))
 
-    def discard(self) -> None:
-        """Give up on all that is left, but for what a sender holds just now."""
+    def discard(self, numbers: Collection[int] | None = None) -> None:
+        """Give up on these rows or, by default, on all that is left and that no sender holds just now."""
         held = (_rows.state == CLAIMED) & (_rows.due > time())
+        wanted = ~held if numbers is None else _rows.number.in_(numbers)
         lost = case((_rows.state == REJECTED, _rows.lost), else_=_rows["count"])
         with self._database.write() as connection:
-            left = outbox.update().where(_rows.state.in_(_LEFT), ~held)
-            connection.execute(left.values(state=DISCARDED, lost=lost, body=""))
+            left = outbox.update().where(_rows.state.in_(_LEFT), wanted)
+            connection.execute(left.values(state=DISCARDED, lost=lost, body="", claim=None))
 
     def readdress(self, old: str, new: str) -> None:
         with self._database.write() as connection:

@@ -30,6 +30,7 @@ def enqueue(connection: Connection, items: Iterable[Item]) -> int:
                 "subject": subject_key(item.subject),
                 "state": OPEN,
                 "queued_at": time(),
+                "pruned": False,
                 "body": body(item),
             }
             for item in batch

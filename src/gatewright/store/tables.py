@@ -3,7 +3,7 @@
 Records are JSON text, which holds any character on either database. Columns are for finding them.
 """
 
-from sqlalchemy import Column, Double, ForeignKey, Index, Integer, MetaData, String, Table, Text
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, MetaData, String, Table, Text
 
 REVISION = "0001"
 metadata = MetaData()
@@ -64,6 +64,7 @@ cached_answers = Table(
     metadata,
     Column("number", Integer, primary_key=True),
     Column("key", String(64), nullable=False, index=True),
+    Column("stored_at", Double, nullable=False),
     Column("body", Text, nullable=False),
 )
 
@@ -102,6 +103,7 @@ review_items = Table(
     Column("subject", String(64), index=True),
     Column("state", String(10), nullable=False),
     Column("queued_at", Double, nullable=False),
+    Column("pruned", Boolean, nullable=False),
     Column("body", Text, nullable=False),
     Index("ix_review_items_queue", "suite", "state", "number"),
 )

@@ -1,7 +1,7 @@
 """Runs, their cases and trials, lasting records, cached answers, and the outbox."""
 
 from alembic import op
-from sqlalchemy import Column, Double, ForeignKey, Integer, String, Text
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Integer, String, Text
 
 revision = "0001"
 down_revision = None
@@ -52,6 +52,7 @@ def upgrade() -> None:
         "cached_answers",
         Column("number", Integer, primary_key=True),
         Column("key", String(64), nullable=False, index=True),
+        Column("stored_at", Double, nullable=False),
         Column("body", Text, nullable=False),
     )
     op.create_table(
@@ -82,6 +83,7 @@ def upgrade() -> None:
         Column("subject", String(64), index=True),
         Column("state", String(10), nullable=False),
         Column("queued_at", Double, nullable=False),
+        Column("pruned", Boolean, nullable=False),
         Column("body", Text, nullable=False),
     )
     op.create_index("ix_review_items_queue", "review_items", ["suite", "state", "number"])

@@ -1,0 +1,1 @@
+"""Removes what people and models wrote from the store, and keeps the digests and figures."""

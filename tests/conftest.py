@@ -10,6 +10,8 @@ pytest_plugins = [
     "tests.support.exports",
     "tests.support.langfuse",
     "tests.support.local_llm",
+    "tests.support.monitors",
+    "tests.support.pages",
     "tests.support.phoenix",
     "tests.support.postgres",
     "tests.support.project",

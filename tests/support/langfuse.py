@@ -19,6 +19,16 @@ from tests.support.server import Server
 PUBLIC_KEY, SECRET_KEY, PROJECT_ID = "pk-lf-fake-public", "sk-lf-fake-secret", "fake-project"
 MAX_BODY_BYTES, MAX_SCORES_BYTES, MAX_PAGE = 5_000_000, 1_000_000, 100
 _API = "/api/public"
+_OBSERVATION_FIELDS = {
+    "core": "id traceId startTime endTime projectId parentObservationId type",
+    "basic": "name level statusMessage version environment userId sessionId isRootObservation",
+    "io": "input output",
+    "metadata": "metadata",
+    "model": "model",
+    "usage": "usageDetails costDetails totalCost",
+    "prompt": "promptId promptName promptVersion",
+    "trace_context": "tags release traceName",
+}
 
 
 class Refusal(Exception):
@@ -70,6 +80,7 @@ class FakeLangfuse:
 
     def __init__(self):
         self.spans, self.datasets, self.prompts, self.faults = [], {}, {}, []
+        self.observations = []
         self.delay, self.clock_offset = 0, timedelta()
         self.before_request = lambda seen: None
         self._scores, self._item_versions, self._last_write = {}, [], datetime.min.replace(tzinfo=UTC)
@@ -150,6 +161,15 @@ class FakeLangfuse:
         self._item_versions.append(item := item | {"updatedAt": now, "version": now})
         return item
 
+    def add_observation(self, seconds=1, **fields):
+        """A trace's root, which ended just now."""
+        end = self._now()
+        ids = {"id": uuid4().hex[:16], "traceId": uuid4().hex, "projectId": PROJECT_ID}
+        times = {"startTime": _stamp(end - timedelta(seconds=seconds)), "endTime": _stamp(end)}
+        usual = {"type": "SPAN", "environment": "default", "level": "DEFAULT", "isRootObservation": True}
+        self.observations.append(ids | times | usual | fields)
+        return self.observations[-1]
+
     def add_prompt(self, name, prompt, labels=(), **fields):
         """The next version, to which the labels move."""
         versions, labels = self.prompts.setdefault(name, []), [*labels, "latest"]
@@ -206,6 +226,7 @@ class FakeLangfuse:
             "GET /v2/prompts/([^/]+)": lambda name: self._prompt(name, query),
             "POST /otel/v1/traces": lambda: self._take_spans(seen, rejected),
             "POST /scores": lambda: self._take_scores(seen, rejected),
+            "GET /v2/observations": lambda: self._observation_page(query),
             "GET /experiment-items": lambda: self._experiment_page(query),
         }
         for route, answer in routes.items():
@@ -274,9 +295,18 @@ class FakeLangfuse:
         items = [item for item in items if _moment(item["startTime"]) >= since]
         for key in {"experimentId", "experimentName", "experimentItemId"}.intersection(query):
             items = [item for item in items if item[key] in query[key].split(",")]
-        start = int(urlsafe_b64decode(query["cursor"])) if "cursor" in query else 0
-        cursor = {"cursor": urlsafe_b64encode(b"%d" % (start + limit)).decode()}
-        return {"data": items[start:][:limit], "meta": cursor if start + limit < len(items) else {}}
+        return _cursor_page(items, query, limit)
+
+    def _observation_page(self, query):
+        """With only the groups of fields that are asked for."""
+        since = _moment(query.get("fromStartTime"))
+        items = [each for each in reversed(self.observations) if _moment(each["startTime"]) >= since]
+        for key in {"name", "type", "environment", "isRootObservation"}.intersection(query):
+            items = [each for each in items if json.dumps(each.get(key)).strip('"') == query[key]]
+        groups = ["core", *query.get("fields", "basic").split(",")]
+        wanted = {name for group in groups for name in _OBSERVATION_FIELDS[group].split()}
+        items = [{name: each[name] for name in wanted & each.keys()} for each in items]
+        return _cursor_page(items, query, _limit(query))
 
     def _now(self):
         return datetime.now(UTC) + self.clock_offset
@@ -287,6 +317,12 @@ class FakeLangfuse:
             pass
         self._last_write = _moment(stamp)
         return stamp
+
+
+def _cursor_page(items, query, limit):
+    start = int(urlsafe_b64decode(query["cursor"])) if "cursor" in query else 0
+    cursor = {"cursor": urlsafe_b64encode(b"%d" % (start + limit)).decode()}
+    return {"data": items[start:][:limit], "meta": cursor if start + limit < len(items) else {}}
 
 
 def _stamp(moment):

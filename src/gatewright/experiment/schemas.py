@@ -8,6 +8,7 @@ from pydantic.json_schema import models_json_schema
 from gatewright.checks import CHECK_KINDS
 from gatewright.core.result import Result
 from gatewright.suite.load import LoadSettings
+from gatewright.suite.monitor import MonitorSettings
 from gatewright.suite.section import Settings
 from gatewright.suite.settings import DatasetSettings, SuiteSettings
 from gatewright.targets import TARGET_KINDS
@@ -27,7 +28,7 @@ def suite_schema() -> dict[str, Any]:
     checks = [CHECK_KINDS.load(name).settings_type for name in CHECK_KINDS.names]
     models: list[type[Settings]] = [SuiteSettings, DatasetSettings, LoadSettings, *targets, *checks]
     exports = {"langfuse": LangfuseSettings, "otlp": OtlpSettings}
-    models += exports.values()
+    models += [*exports.values(), MonitorSettings]
     references, schema = models_json_schema([(model, "validation") for model in models])
     reference = {model: references[model, "validation"] for model in models}
     definitions = schema["$defs"]
@@ -42,6 +43,7 @@ def suite_schema() -> dict[str, Any]:
     keys["dataset"]["anyOf"] = [{"type": "string"}, {"type": "array"}, reference[DatasetSettings]]
     keys["checks"]["anyOf"] = [{"type": "array", "items": {"$ref": "#/$defs/Check"}}]
     keys["load"]["anyOf"] = [reference[LoadSettings]]
+    keys["monitor"]["anyOf"] = [reference[MonitorSettings], {"type": "null"}]
     for name, model in exports.items():
         keys[name]["anyOf"] = [reference[model], {"type": ["boolean", "null"]}]
     for arm in ("baseline", "candidate"):

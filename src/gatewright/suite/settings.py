@@ -62,6 +62,7 @@ class SuiteSettings(Settings):
     langfuse: Any = Field(None, description="Export to Langfuse: {required: true or false}.")
     otlp: Any = Field(None, description="Export traces to an OpenTelemetry receiver.")
     review: ReviewSettings = Field(ReviewSettings(), description="What people are asked of an answer.")
+    monitor: Any = Field(None, description="For `gatewright monitor`: objectives, sources and alerts.")
     redact: list[str] = Field([], description="Regular expressions for text that must not be kept.")
 
 
@@ -98,6 +99,7 @@ class Suite:
                 "load",
                 "langfuse",
                 "otlp",
+                "monitor",
             ),
         )
         environment.patterns += map(compile_mask, section["redact"])

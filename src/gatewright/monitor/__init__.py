@@ -1,0 +1,1 @@
+"""Production records, held to objectives and to a reference."""

@@ -38,6 +38,14 @@ def test_wrong_answers_fail_no_default_gate_but_failed_requests_do():
     )
 
 
+@pytest.mark.parametrize(
+    ("gates", "code"), [({}, 1), ({"error_rate": Limit(0.5, "max")}, 0), ({"completion": Limit(0.5)}, 0)]
+)
+def test_a_long_phase_does_not_hide_the_failures_of_a_short_one(gates, code):
+    result = decided(phase("short", [ok(), failed()] * 5, gates=gates), phase("long", [ok()] * 500))
+    assert (result.exit_code, "completion gate of the phase short" in result.reasons[0]) == (code, code == 1)
+
+
 def test_the_suites_gates_are_on_the_whole_run_and_a_phases_on_that_phase():
     result = decided(
         phase("calm", [ok()] * 99), phase("surge", [ok(5000)], gates=P95), rules=Rules(gates=P95)

@@ -10,14 +10,22 @@ from gatewright.policy.metrics import TIME_METRICS, TIMES, Reading, Subject, tim
 from gatewright.policy.rules import Limit
 from gatewright.policy.side_effects import side_effects_gate
 
+_COMPLETION = "completion"
+
 
 def judge_load_gates(evidence: LoadEvidence, overall: Subject, phases: Mapping[str, Subject]) -> list[Gate]:
     rules = overall.rules
     limits = default_limits(evidence.overall, rules, all_accepted=False) | dict(rules.gates)
     gates = side_effects_gate(evidence.as_run)
     gates += _judged(demands(limits, rules.check_gates, evidence.as_run.critical_cases), overall, None)
+    complete = any(gate.name == _COMPLETION and gate.passed for gate in gates)
     for plan in evidence.plans:
-        gates += _judged(demands(plan.gates, plan.check_gates), phases[plan.name], plan.name)
+        subject = phases[plan.name]
+        # Among the thousands of requests of a long phase, a short one could fail whole and go unnoticed.
+        if complete and plan.gates.keys().isdisjoint((_COMPLETION, "error_rate")):
+            inherited = _judged(demands({_COMPLETION: limits[_COMPLETION]}, {}), subject, plan.name)
+            gates += [gate for gate in inherited if gate.passed is False]
+        gates += _judged(demands(plan.gates, plan.check_gates), subject, plan.name)
     return gates
 
 

@@ -49,7 +49,7 @@ class Charts:
 
     def _latency(self) -> Chart:
         times = [each.latency_ms for each in self._buckets]
-        top, ticks = _scale(max((each.p99 for each in times if each), default=0), _short_duration)
+        top, ticks = scale(max((each.p99 for each in times if each), default=0), _short_duration)
         series = []
         for rank in ("p99", "p95", "p50"):
             values = [getattr(each, rank) if each else None for each in times]
@@ -64,7 +64,7 @@ class Charts:
         seconds = self._buckets[0].end_s
         answered = [each.successes / seconds for each in self._buckets]
         ended = [(each.successes + each.failures) / seconds for each in self._buckets]
-        top, ticks = _scale(max(ended), "{:,g}".format)
+        top, ticks = scale(max(ended), "{:,g}".format)
         series = [
             Series("answered", "bars", self._bars([0] * len(ended), answered, top)),
             Series("failed", "bars failures", self._bars(answered, ended, top)),
@@ -73,13 +73,13 @@ class Charts:
 
     def _in_flight(self) -> Chart:
         peaks = [each.peak_in_flight for each in self._buckets]
-        top, ticks = _scale(max(*peaks, 4), "{:,g}".format)
+        top, ticks = scale(max(*peaks, 4), "{:,g}".format)
         return Chart(
             "In flight", ticks, [Series("peak", "bars flight", self._bars([0] * len(peaks), peaks, top))]
         )
 
     def _quality(self) -> Chart:
-        top, ticks = _scale(100, "{:g}%".format)
+        top, ticks = scale(100, "{:g}%".format)
         means = [None if each.quality is None else 100 * each.quality for each in self._buckets]
         return Chart(
             "Quality", ticks, [Series("mean, with failures as 0", "line quality", *self._line(means, top))]
@@ -96,13 +96,15 @@ class Charts:
         return round(100 * seconds / self._end, 2)
 
     def _line(self, values: Sequence[float | None], top: float) -> tuple[str, str]:
-        """The line spans a pause, and breaks where requests gave no value. Few values also get dots."""
-        steps, dots, joined = [], [], False
+        """The line is level over a pause, and breaks where requests gave no value. Few values get dots."""
+        steps, dots, joined, paused = [], [], False, False
         for bucket, value in zip(self._buckets, values, strict=True):
             if value is not None:
-                point = f"{self._x((bucket.start_s + bucket.end_s) / 2)} {_y(value, top)}"
-                dots.append(f"M{point}h0")
-                steps.append(f"L{point}" if joined else dots[-1])
+                x, y = self._x((bucket.start_s + bucket.end_s) / 2), _y(value, top)
+                dots.append(f"M{x} {y}h0")
+                onward = f"H{x}V{y}" if paused else f"L{x} {y}"
+                steps.append(onward if joined else dots[-1])
+            paused = not bucket.sent
             if bucket.sent:
                 joined = value is not None
         return "".join(steps), "".join(dots) if len(dots) <= _MAX_DOTS else ""
@@ -126,7 +128,7 @@ def _round_step(least: float) -> float:
     return next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= least)
 
 
-def _scale(highest: float, write: Callable[[float], str]) -> tuple[float, list[tuple[float, str]]]:
+def scale(highest: float, write: Callable[[float], str]) -> tuple[float, list[tuple[float, str]]]:
     """The value at the top of a chart, and its ticks. With nothing to show it has none."""
     if highest <= 0:
         return 1, []

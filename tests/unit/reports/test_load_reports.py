@@ -82,10 +82,10 @@ def test_a_load_with_little_to_show_is_still_reported(tmp_path, requests):
     assert "lonely" in (tmp_path / "report.html").read_text()
 
 
-def test_a_line_spans_a_pause_and_breaks_where_no_request_was_answered():
+def test_a_line_is_level_over_a_pause_and_breaks_where_no_request_was_answered():
     result = load_record(phase("a", [ok(), ok(), failed(), ok(), ok()])).result
     median = Charts(result.load, result.phases).charts[0].series[-1]
-    assert (median.path.count("M"), median.path.count("L"), median.dots.count("M")) == (2, 2, 4)
+    assert ([*map(median.path.count, "MHL")], median.dots.count("M")) == ([2, 2, 0], 4)
 
 
 def test_of_many_repeats_the_worst_and_the_slowest_are_kept():

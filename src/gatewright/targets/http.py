@@ -62,21 +62,25 @@ class HttpTarget(Target):
         self._body = None if settings.body is None else Template.at(section["body"], _NAMES)
         self._reading = Reading(section["read"])
         self.priced, self.reports_tools = "cost" in self._reading.parts, "tools" in self._reading.parts
-        self._sessions = uuid4()
+        names = self._endpoint.template_names | (self._body.names if self._body else set())
+        self._sessions, self._has_sessions = uuid4(), "session" in names
         self._program: Program | None = None
         self._launcher: Launcher | None = None
         if settings.start is not None:
             self._program = Program(section["start"], section["env"], host.environment)
         elif settings.env:
             raise section["env"].error("`env` is for a `start` command, and there is none", "Remove it.")
-        if self._body and not (self._body.names or self._endpoint.uses_input):
+        if self._body and not names:
             self.notes.append("the body never uses {{ input }}, so every case sends the same request")
 
     def contents(self) -> dict[str, str]:
         return self._program.contents() if self._program else {}
 
     def validate(self, input: Any) -> None:
-        values = {"input": input, "session": "", "user": _AnyUser() if self.host.has_users else _NO_USER}
+        self.validate_as(_AnyUser() if self.host.has_users else _NO_USER, input)
+
+    def validate_as(self, user: Any, input: Any) -> None:
+        values = {"input": input, "session": "", "user": user}
         self._endpoint.headers(values)
         self._payload(values)
 
@@ -111,8 +115,9 @@ class HttpTarget(Target):
                 await self._launcher.serving()
             except InputError as error:
                 return Failure(Category.APP_ERROR, f"after a crash, {error.problem}", billable=False)
-        session = str(uuid5(self._sessions, f"{request.repeat}:{request.case_id}"))
-        values = {"input": request.input, "session": session, "user": request.user}
+        values = {"input": request.input, "user": request.user}
+        if self._has_sessions:
+            values["session"] = str(uuid5(self._sessions, f"{request.repeat}:{request.case_id}"))
         headers = self._endpoint.headers(values)
         if request.traceparent:
             headers = headers | {"traceparent": request.traceparent}

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+import msgspec
 from yarl import URL
 
 from gatewright import __version__
@@ -112,6 +113,11 @@ async def read_body(reply: aiohttp.ClientResponse) -> Any:
 
 def json_or_text(text: str) -> Any:
     try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        # Several times slower, and takes what apps also send: NaN, and half of a surrogate pair.
         return json.loads(text)
     except (ValueError, RecursionError):
         return text

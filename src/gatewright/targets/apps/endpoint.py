@@ -53,6 +53,10 @@ class Endpoint:
     def uses_input(self) -> bool:
         return bool(self._per_case)
 
+    @property
+    def template_names(self) -> set[str]:
+        return {name for _, template in self._per_case for name in template.names}
+
     def headers(self, values: Mapping[str, Any]) -> dict[str, str]:
         if not self._per_case:
             return self._fixed

@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
@@ -14,6 +15,7 @@ from gatewright.suite.section import Section, Settings
 _NAME = r"[A-Za-z_]\w*"
 _PLAIN_PATH = re.compile(rf"{_NAME}(?:\.{_NAME}|\[\d+\])*", re.ASCII)
 _PATHS_SHOWN, _LEVELS_SHOWN = 20, 5
+_KINDS_CACHED = 256
 
 
 class ReadSettings(Settings):
@@ -28,6 +30,14 @@ class ReadSettings(Settings):
     done: str | None = Field(None, description="The event that a complete stream has.")
 
 
+class Probe(NamedTuple):
+    """Looks for one part in the data of one kind of event. With `whole`, it stands for the event itself."""
+
+    part: str
+    find: Callable[[Any], Any]
+    whole: bool
+
+
 class Expression:
     """JMESPath. A plain path is followed directly, which matters when it is tried on every token."""
 
@@ -40,22 +50,24 @@ class Expression:
         else:
             self._search = _lenient(self.text, section)
 
-    def may_match(self, event: str) -> bool:
-        return not self._steps or self._steps[0] == event
-
-    def names(self, event: str) -> bool:
-        """Whether it stands for the whole of this event."""
-        return self.text == event or self.text == f'"{event}"'
-
     def find(self, data: Any) -> Any:
-        if self._search:
-            return self._search(data)
-        for step in self._steps:
-            if isinstance(step, str):
-                data = data.get(step) if isinstance(data, dict) else None
-            else:
-                data = data[step] if isinstance(data, list) and step < len(data) else None
-        return data
+        return self._search(data) if self._search else _follow(self._steps, data)
+
+    def probe(self, part: str, event: str) -> Probe | None:
+        """None if it can find nothing in such an event."""
+        whole = self.text in (event, f'"{event}"')
+        if search := self._search:
+            return Probe(part, lambda data: search({event: data}), whole)
+        return Probe(part, partial(_follow, self._steps[1:]), whole) if self._steps[0] == event else None
+
+
+def _follow(steps: list[str | int], data: Any) -> Any:
+    for step in steps:
+        if isinstance(step, str):
+            data = data.get(step) if isinstance(data, dict) else None
+        else:
+            data = data[step] if isinstance(data, list) and step < len(data) else None
+    return data
 
 
 def _lenient(text: str, section: Section) -> Callable[[Any], Any]:
@@ -88,6 +100,10 @@ class Reading:
         given = section.raw or {}
         self.parts = {part: Expression(section[part]) for part in given if given[part] is not None}
         self.heeds_errors = given.get("error", "") is not None
+        self.probes_for = lru_cache(_KINDS_CACHED)(self._probes_for)
+
+    def _probes_for(self, event: str) -> list[Probe]:
+        return [probe for part, each in self.parts.items() if (probe := each.probe(part, event))]
 
     def quoted(self, *parts: str) -> str:
         return " and ".join(f"`read.{part}: {self.parts[part].text}`" for part in parts if part in self.parts)

@@ -10,7 +10,7 @@ from gatewright.core.answer import Answer
 from gatewright.core.failure import Category, Failure
 from gatewright.targets.apps.deltas import Deltas
 from gatewright.targets.apps.findings import Findings
-from gatewright.targets.apps.reading import Expression, Reading, paths_in
+from gatewright.targets.apps.reading import Reading, paths_in
 from gatewright.targets.apps.reply import ms_since
 from gatewright.targets.sse import Event, Parser
 from gatewright.targets.transport import broke_off, json_or_text
@@ -29,7 +29,7 @@ class Stream:
         self._parser = Parser()
         self._findings = Findings()
         self._deltas = Deltas()
-        self._kinds: dict[str, tuple[Event, list[tuple[str, Expression]]]] = {}
+        self._samples: dict[str, Any] = {}
         self._unnamed_are_deltas = reading.parts.keys().isdisjoint(("output", "delta"))
         self._first_byte_ms: float | None = None
         self._first_token_ms: float | None = None
@@ -73,13 +73,14 @@ class Stream:
 
     def _take(self, event: Event) -> None:
         name, data = event.name, json_or_text(event.data)
-        seen = {name: data}
-        for part, expression in self._expressions_for(event):
-            if part == "delta" and expression.names(name):
+        if name not in self._samples and len(self._samples) < _KINDS_KEPT:
+            self._samples[name] = data
+        for part, find, whole in self._reading.probes_for(name):
+            if whole and part == "delta":
                 self._take_whole(event, data)
-            elif part in ("done", "error") and expression.names(name):
+            elif whole and part in ("done", "error"):
                 self._found(part, data or name)
-            elif (value := expression.find(seen)) is not None:
+            elif (value := find(data)) is not None:
                 self._found(part, value)
         if self._unnamed_are_deltas and name == "message":
             self._take_whole(event, data)
@@ -87,14 +88,6 @@ class Stream:
             self._done |= "done" not in self._reading.parts
         elif self._reading.heeds_errors and (error := _error_in(name, data)):
             self._findings.add("error", error)
-
-    def _expressions_for(self, event: Event) -> list[tuple[str, Expression]]:
-        if kind := self._kinds.get(event.name):
-            return kind[1]
-        expressions = [each for each in self._reading.parts.items() if each[1].may_match(event.name)]
-        if len(self._kinds) < _KINDS_KEPT:
-            self._kinds[event.name] = event, expressions
-        return expressions
 
     def _take_whole(self, event: Event, data: Any) -> None:
         if data != _END_MARK and not (data and isinstance(data, dict)):
@@ -151,7 +144,7 @@ class Stream:
         return Failure(Category.TRUNCATED, f"the stream ended{cut}", answer) if cut else None
 
     def _paths(self) -> str:
-        return paths_in({event.name: json_or_text(event.data)} for event, _ in self._kinds.values())
+        return paths_in({name: data} for name, data in self._samples.items())
 
 
 def _error_in(name: str, data: Any) -> Any:

@@ -106,6 +106,16 @@ def test_routing_is_matched_exactly_and_by_containing(project, serve):
     assert (ran.code, "unused" in (ran.out / "report.md").read_text()) == (1, True)
 
 
+def test_each_request_of_a_case_has_its_own_routing(project, serve):
+    calls = [["a"], ["a"], ["b"], ["a", "b"], ["a"]]
+    phase = {"name": "one", "where": {"hard": False, "tool": "a"}, "concurrency": 1, "requests": 50}
+    rounds = (tools for tools in calls for _ in range(10))
+    ran = load(project, serve(chat(0, tools=lambda _: next(rounds))), phase)
+    marks = [trial["load"] for trial in ran.trials if trial["case_id"] == "c0"]
+    assert [mark["routing_exact"] for mark in marks] == [True, True, False, False, True]
+    assert [mark["routing_contains"] for mark in marks] == [True, True, False, True, True]
+
+
 def test_the_judge_is_asked_only_after_the_load(project, serve):
     app = serve(chat())
     seen_by_then = []
@@ -151,6 +161,40 @@ def test_a_failed_preflight_sends_no_load_and_leaves_no_user(project, serve, fai
     assert (ran.code, ran.trials, "preflight" in ran.reason) == (3, [], True)
     removed = project.folder / "removed"
     assert sorted(removed.read_text().split()) == ["0", "1"] if failing == "POST" else not removed.exists()
+
+
+def test_a_field_that_users_lack_is_a_mistake_in_the_suite(project, serve):
+    project.write("users.py", USERS)
+    server, headers = serve(chat()), {"Authorization": "Bearer {{ user.tokn }}"}
+    users = {"count": 2, "setup": "users.py:create", "teardown": "users.py:remove"}
+    ran = load(project, server, {"name": "all", "batch": 6}, load={"users": users}, headers=headers)
+    assert (ran.code, server.seen, (project.folder / "removed").read_text()) == (2, [], "0 1 ")
+    assert "tokn" in ran.reason
+    assert "index, name, id, token" in ran.reason
+
+
+def test_a_second_signal_still_leaves_no_user(project, serve):
+    project.write(
+        "users.py",
+        """
+        import os, pathlib, signal, time
+        def create(index): return {"id": index}
+        def remove(user):
+            if not os.path.exists("signalled"):
+                pathlib.Path("signalled").touch()
+                os.kill(os.getpid(), signal.SIGTERM)
+                time.sleep(1)
+            open("removed", "a").write(f"{user['id']} ")
+        """,
+    )
+    server, users = serve(chat()), {"count": 3, "setup": "users.py:create", "teardown": "users.py:remove"}
+    phase = {"name": "steady", "concurrency": 2, "duration": 120}
+    with write(project, server, phase, load={"users": users}).start("load") as run:
+        while not server.seen and run.poll() is None:
+            time.sleep(0.02)
+        run.send_signal(signal.SIGTERM)
+        run.communicate(timeout=60)
+    assert (run.returncode, set((project.folder / "removed").read_text().split())) == (130, {"0", "1", "2"})
 
 
 def test_a_generator_that_cannot_keep_up_is_no_result(project, serve):

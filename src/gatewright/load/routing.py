@@ -6,16 +6,23 @@ from gatewright.core.trial import Trial
 from gatewright.runner.grading import Criteria
 
 
-def router_of(criteria: Criteria) -> Tools | None:
-    checks = (criterion.check for criterion in criteria.values())
-    return next((check for check in checks if isinstance(check, Tools) and check.expects_calls), None)
+class Routing:
+    """Of one case. `expected` is None unless a `tools` check applies to it."""
 
+    def __init__(self, case: Case, criteria: Criteria) -> None:
+        checks = (criterion.check for criterion in criteria.values())
+        self._check = next((each for each in checks if isinstance(each, Tools) and each.expects_calls), None)
+        self._case = case
+        self.expected = tuple(call.name for call in self._check.wanted(case)) if self._check else None
+        # A case mostly brings the same calls again. As text, since `1 == True`.
+        self._last_calls, self._last_match = "", (False, False)
 
-def enter_routing(trial: Trial, case: Case, criteria: Criteria) -> None:
-    """A request that failed was not routed right, whatever it called on the way."""
-    if trial.load and (router := router_of(criteria)):
-        exact, contains = (
-            router.routing(trial.tool_calls, case) if trial.status == "success" else (False, False)
-        )
-        trial.load.expected_tools = tuple(call.name for call in router.wanted(case))
-        trial.load.routing_exact, trial.load.routing_contains = exact, contains
+    def enter(self, trial: Trial) -> None:
+        """A request that failed was not routed right, whatever it called on the way."""
+        if not (self._check and trial.load):
+            return
+        if (calls := repr(trial.tool_calls)) != self._last_calls:
+            self._last_calls, self._last_match = calls, self._check.routing(trial.tool_calls, self._case)
+        match = self._last_match if trial.status == "success" else (False, False)
+        trial.load.expected_tools = self.expected
+        trial.load.routing_exact, trial.load.routing_contains = match

@@ -1,5 +1,6 @@
 """`gatewright load`: an experiment whose trials come from the phases of a load."""
 
+import asyncio
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -34,4 +35,10 @@ class LoadTest(Experiment):
         plan.manifest["load"] = plan.redactor.data(section.raw)
         for name in ("digest", "fingerprint"):
             plan.manifest[name] = digest([plan.manifest[name], section["phases"].identity()])
-        return self.carry_out(plan, partial(LoadExecution, script=script))
+        try:
+            return self.carry_out(plan, partial(LoadExecution, script=script))
+        except KeyboardInterrupt:
+            # A second signal ends the event loop at once, and wrappers such as `timeout` send two.
+            if users:
+                asyncio.run(users.remove_leftovers())
+            raise

@@ -59,9 +59,12 @@ class LoadUsers:
         finally:
             await removing
 
-    async def _make_all(self) -> None:
+    async def remove_leftovers(self) -> None:
         for path in sorted(self._folder.glob("*.db")):
-            await self._remove_leftovers(path)
+            await self._remove_listed(path)
+
+    async def _make_all(self) -> None:
+        await self.remove_leftovers()
         journal = self._journal = Journal.begin(self._folder, self._place.marks())
         for index in range(self._count):
             name = f"gatewright-{journal.run}-{index}"
@@ -91,7 +94,7 @@ class LoadUsers:
             with suppress(sqlite3.Error), closing(journal):
                 await self._remove(journal, self._entries, last_try=False)
 
-    async def _remove_leftovers(self, path: Path) -> None:
+    async def _remove_listed(self, path: Path) -> None:
         try:
             if (journal := Journal.abandoned(path)) is None:
                 return

@@ -3,8 +3,6 @@
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from types import MappingProxyType
-from typing import Any
 
 from gatewright.core.answer import Effect
 from gatewright.core.load import Pace
@@ -58,9 +56,7 @@ class LoadEvidence:
         self.timed_out = bytearray()
         self._phase_numbers = {phase.name: number for number, phase in enumerate(phases)}
 
-    def add(
-        self, trial: Trial, *, critical: bool = False, metadata: Mapping[str, Any] = MappingProxyType({})
-    ) -> None:
+    def add(self, trial: Trial, *, critical: bool = False) -> None:
         """Every request that was made, graded or not, in any order."""
         phase, mark = trial.phase, trial.load
         if mark is None or phase is None or phase not in self.by_phase:

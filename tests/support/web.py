@@ -66,3 +66,16 @@ def serve_site(project, open_desk):
             return Served(cleanup.enter_context(_running(app)), site, app, tokens, cleanup)
 
         yield served
+
+
+@pytest.fixture
+def compared(project):
+    """A stored run of six cases, whose candidate gets c0 and c1 wrong."""
+    project.write("old.py", "def answer(input):\n    return input\n")
+    project.write("new.py", "def answer(input):\n    return 'wrong' if input in ('q0', 'q1') else input\n")
+    arms = {"baseline": {"python": "old.py:answer"}, "candidate": {"python": "new.py:answer"}}
+    return project.suite(6, name="shop", **arms).run()
+
+
+def post_draft(client, id="d1", **fields):
+    return client.post("/api/drafts", json={"id": id, "input": "Is it in stock?", "output": "Yes."} | fields)

@@ -11,8 +11,12 @@ from gatewright.core.trial import Trial
 
 @dataclass(frozen=True)
 class RunRecord:
-    """`cases()` streams each case that has a trial, in dataset order, with its trials by arm and repeat."""
+    """`cases()` streams each case that has a trial, in dataset order, with its trials by arm and repeat.
+
+    `questions()`, for a run that another store can import, streams those cases' digests.
+    """
 
     result: Result
     manifest: dict[str, Any]
     cases: Callable[[], Iterable[tuple[Case, list[Trial]]]] = tuple
+    questions: Callable[[], Iterable[str]] | None = None

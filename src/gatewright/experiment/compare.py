@@ -1,10 +1,10 @@
 """The same decision as a run makes, from two stored runs or two score files."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import to_builtins
 
@@ -18,10 +18,15 @@ from gatewright.core.result import DatasetSummary, Decision, Status
 from gatewright.core.trial import BASELINE, CANDIDATE, Trial
 from gatewright.experiment.outcome import Outcome, publish, publish_error
 from gatewright.experiment.provenance import Provenance
-from gatewright.experiment.sides import Side, side_of
+from gatewright.experiment.sides import Found, Side, side_of, side_of_run
 from gatewright.experiment.workspace import Workspace
 from gatewright.policy import Evidence, Rules, compare_loads, decide
 from gatewright.suite.environment import Environment
+
+if TYPE_CHECKING:
+    from gatewright.store import StoredRun
+
+OnCase = Callable[[Case, list[Trial]], None]
 
 
 def compare(baseline: str, candidate: str, workspace: Workspace, **policy: Any) -> Outcome:
@@ -39,16 +44,24 @@ def compare(baseline: str, candidate: str, workspace: Workspace, **policy: Any) 
             return publish_error(error, provenance, workspace, Environment().redactor())
 
 
-def _record(sides: dict[str, Side], provenance: Provenance, policy: dict[str, Any]) -> RunRecord:
+def compare_runs(baseline: "StoredRun", candidate: "StoredRun", on_case: OnCase | None = None) -> RunRecord:
+    """Writes nothing. `on_case` sees each pair as it is weighed, which spares reading both runs again."""
+    sides = {BASELINE: side_of_run(baseline, BASELINE), CANDIDATE: side_of_run(candidate, CANDIDATE)}
+    return _record(sides, Provenance("comparison", Path()), {}, on_case)
+
+
+def _record(
+    sides: dict[str, Side], provenance: Provenance, policy: dict[str, Any], on_case: OnCase | None = None
+) -> RunRecord:
     baseline, candidate = sides.values()
     _require_alike(baseline, candidate)
     ids = list(dict.fromkeys([*baseline.ids, *candidate.ids]))
     evidence = Evidence({arm: side.arm for arm, side in sides.items()}, repeats=1, interleaved=False)
     # Scores alone are small enough to keep. Runs have texts, and are read twice instead.
-    kept = [_pair(case_id, baseline, candidate) for case_id in ids] if candidate.checks is None else None
+    kept = list(_pairs(ids, baseline, candidate)) if candidate.checks is None else None
 
     def cases() -> Iterable[tuple[Case, list[Trial]]]:
-        return kept or (_pair(case_id, baseline, candidate) for case_id in ids)
+        return kept or _pairs(ids, baseline, candidate)
 
     for case, trials in cases():
         repeats = Counter(trial.arm for trial in trials) if len(trials) > 2 else None
@@ -57,6 +70,8 @@ def _record(sides: dict[str, Side], provenance: Provenance, policy: dict[str, An
         )
         for trial in trials:
             evidence.add(trial)
+        if on_case:
+            on_case(case, trials)
     for arm, side in sides.items():
         for effect in side.stray_effects:
             evidence.add_stray_effect(arm, effect)
@@ -93,8 +108,13 @@ def _decide(evidence: Evidence, rules: Rules, baseline: Side, candidate: Side) -
     return decide(evidence, rules, status, look)
 
 
-def _pair(case_id: str, baseline: Side, candidate: Side) -> tuple[Case, list[Trial]]:
-    (old_case, before), (case, after) = baseline.find(case_id), candidate.find(case_id)
+def _pairs(ids: list[str], baseline: Side, candidate: Side) -> Iterator[tuple[Case, list[Trial]]]:
+    for case_id, old, new in zip(ids, baseline.find(ids), candidate.find(ids), strict=True):
+        yield _pair(case_id, old, new, baseline, candidate)
+
+
+def _pair(case_id: str, old: Found, new: Found, baseline: Side, candidate: Side) -> tuple[Case, list[Trial]]:
+    (old_case, before), (case, after) = old, new
     if not after:
         after = [_absent(before[0], CANDIDATE, f"{candidate.arm.label} lacks this case")]
     elif not before:

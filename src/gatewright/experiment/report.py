@@ -10,14 +10,15 @@ from gatewright.experiment.outcome import Outcome, publish
 from gatewright.experiment.workspace import Workspace
 from gatewright.policy import Evidence, Rules, decide
 from gatewright.store import StoredRun
+from gatewright.store.transfer import portable
 
 
 def report(run_id: str, workspace: Workspace) -> Outcome:
     run = workspace.runs.get(run_id)
-    return publish((run if run.result.arms else replace(run, result=_so_far(run))).record, workspace)
+    return publish(portable(run if run.result.arms else replace(run, result=result_so_far(run))), workspace)
 
 
-def _so_far(run: StoredRun) -> Result:
+def result_so_far(run: StoredRun) -> Result:
     """A run that was killed never summed up its trials."""
     repeats = run.manifest["repeats"]
     evidence = Evidence(run.arm_plans, repeats=1, interleaved=False)

@@ -24,6 +24,7 @@ from gatewright.experiment.workspace import Workspace
 from gatewright.reports import ARTIFACTS
 from gatewright.store import StoredRun
 from gatewright.store.runs import Carried
+from gatewright.store.transfer import portable
 from gatewright.suite.environment import Environment
 from gatewright.suite.lanes import LANES, PROMOTION, STATIC
 from gatewright.suite.settings import Suite
@@ -168,7 +169,7 @@ class Experiment:
         result = provenance.result(decision, notes=plan.redactor.data(said))
         result = export.finish(result) if export else result
         runs.finish(result)
-        return replace(run, result=result).record
+        return portable(replace(run, result=result))
 
     def _execute(self, execution: Execution, claim: Claim | None) -> Decision:
         plan, runs, provenance = execution.plan, self.workspace.runs, self._provenance

@@ -1,9 +1,10 @@
 """One side of a comparison: a stored run's candidate, or a file of scores."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import convert
 
@@ -16,14 +17,20 @@ from gatewright.datasets import load_scores
 from gatewright.experiment.workspace import Workspace
 from gatewright.policy import ArmPlan, Look, Rules
 
+if TYPE_CHECKING:
+    from gatewright.store import StoredRun
+
+Found = tuple[Case | None, list[Trial]]
+_TRIALS_AT_ONCE = 500
+
 
 @dataclass(frozen=True)
 class Side:
-    """`find` gives a case (if more than its id is known) and its trials. `checks` says what scored them."""
+    """`find` gives each case (if more than its id is known) and its trials. `checks` scored them."""
 
     arm: ArmPlan
     ids: Collection[str]
-    find: Callable[[str], tuple[Case | None, list[Trial]]]
+    find: Callable[[Sequence[str]], Iterable[Found]]
     checks: str | None = None
     rules: Rules | None = None
     stray_effects: Collection[Effect] = ()
@@ -33,7 +40,9 @@ class Side:
 
 def side_of(name: str, arm: str, workspace: Workspace) -> Side:
     path = Path(name)
-    return _score_file(path, arm) if path.suffix or path.exists() else _stored_run(name, arm, workspace)
+    if path.suffix or path.exists():
+        return _score_file(path, arm)
+    return side_of_run(workspace.runs.get(name), arm)
 
 
 def _score_file(path: Path, arm: str) -> Side:
@@ -62,24 +71,29 @@ def _score_file(path: Path, arm: str) -> Side:
             )
         return None, trials
 
-    return Side(ArmPlan(path.name, digest(path.read_bytes())), rows, find)
+    return Side(ArmPlan(path.name, digest(path.read_bytes())), rows, lambda ids: map(find, ids))
 
 
-def _stored_run(run_id: str, arm: str, workspace: Workspace) -> Side:
-    run = workspace.runs.get(run_id)
+def side_of_run(run: "StoredRun", arm: str) -> Side:
     result = run.result
     run.require_finished()
     own = run.candidate_arm
     positions = {case.id: position for position, case in run.case_list()}
 
-    def find(case_id: str) -> tuple[Case | None, list[Trial]]:
-        if case_id not in positions:
-            return None, []
-        case, trials = run.case_at(positions[case_id])
-        trials = [trial for trial in trials if trial.arm == own]
-        for trial in trials:
-            trial.arm = arm
-        return case, trials
+    planned = sum(each.planned for each in result.distinct_arms.values())
+    step = max(1, _TRIALS_AT_ONCE * len(positions) // max(1, planned))
+
+    def find(ids: Sequence[str]) -> Iterator[Found]:
+        for start in range(0, len(ids), step):
+            batch = ids[start : start + step]
+            stored = run.cases_at([positions[case_id] for case_id in batch if case_id in positions])
+            found = {case.id: (case, trials) for case, trials in stored}
+            for case_id in batch:
+                case, trials = found.get(case_id, (None, []))
+                trials = [trial for trial in trials if trial.arm == own]
+                for trial in trials:
+                    trial.arm = arm
+                yield case, trials
 
     candidate = result.arms[CANDIDATE]
     plan = replace(run.arm_plans[own], label=f"{candidate.label} in run {result.run_id}")

@@ -29,13 +29,16 @@ def write_artifacts(record: RunRecord, out: Path) -> Highlights:
     outline = Outline(record.result, highlights)
     with closing(CaseRows(record.result)) as rows:
         with _whole(out / "trials.jsonl") as file:
-            _stream_cases(record, file, rows, highlights)
+            trial_count = _stream_cases(record, file, rows, highlights)
         with _whole(out / "report.html") as file:
             file.writelines(chunk.encode() for chunk in page_chunks(outline, rows))
     for name, content in (
         ("report.md", markdown_report(outline).encode()),
         ("junit.xml", junit_xml(outline)),
-        ("manifest.json", _indented(record.manifest)),
+        (
+            "manifest.json",
+            _indented(record.manifest | ({"trial_count": trial_count} if record.questions else {})),
+        ),
         ("result.json", _indented(record.result)),
     ):
         with _whole(out / name) as file:
@@ -43,18 +46,26 @@ def write_artifacts(record: RunRecord, out: Path) -> Highlights:
     return highlights
 
 
-def _stream_cases(record: RunRecord, file: BinaryIO, rows: CaseRows, highlights: Highlights) -> None:
+def _stream_cases(record: RunRecord, file: BinaryIO, rows: CaseRows, highlights: Highlights) -> int:
+    """Returns how many trials it wrote. The first line of a case also holds what an import needs of it."""
     compared, candidate = record.result.comparison is not None, record.result.candidate_arm
-    write = file.write
+    write, count = file.write, 0
+    questions = iter(record.questions()) if record.questions else None
     for case, trials in record.cases():
+        ending = (
+            b"}" if questions is None else b"," + json_line({"question": next(questions), "case": case})[1:]
+        )
         for trial in trials:
-            write(json_line(trial) + b"\n")
+            write(b"%b%b\n" % (json_line(trial)[:-1], ending))
+            ending = b"}"
+        count += len(trials)
         change, failed = standing(trials, candidate, compared)
         rows.add(case, trials, change, failed)
         if failed:
             highlights.add_failed(case, trials)
         if change == "worse":
             highlights.add_worse(case, trials)
+    return count
 
 
 def _indented(value: Any) -> bytes:

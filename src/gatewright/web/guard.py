@@ -105,7 +105,7 @@ class Guard:
 
 
 def _take_token(request: Request) -> tuple[str, str]:
-    """The token in the address, and the rest of the query. Routes see only the rest, so no page repeats it."""
+    """The token in the address, and the rest of the query. Routes see only the rest, so none repeats it."""
     query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
     request.scope["query_string"] = query.encode()
     return request.query_params.get("token", ""), query

@@ -19,13 +19,13 @@ lint: .venv/all.stamp .venv/lint.stamp
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/core.stamp .venv/bench.stamp
+bench: .venv/core.stamp
 	benchmarks/run $(ARGS)
 
 # One resolution for every platform and supported Python. Pins that still fit stay, unless ARGS=--upgrade.
 constraints: .venv/pin.stamp
 	$(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --all-extras \
-		--group test --group lint --group bench --no-annotate --custom-compile-command "make constraints" \
+		--group test --group lint --no-annotate --custom-compile-command "make constraints" \
 		--output-file constraints.txt $(ARGS)
 
 # pip learnt --group in 25.1, and a new environment may come with an older one.

@@ -15,6 +15,7 @@ pytest_plugins = [
     "tests.support.phoenix",
     "tests.support.postgres",
     "tests.support.project",
+    "tests.support.repository",
     "tests.support.server",
     "tests.support.web",
 ]

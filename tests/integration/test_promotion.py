@@ -1,15 +1,9 @@
-import subprocess
-
 import pytest
 
 from gatewright.files.lock import Lock
 from tests.support.project import Project, echo_cases
+from tests.support.repository import git
 from tests.support.server import rejection
-
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    subprocess.run(["git", *identity, *map(str, arguments)], cwd=folder, check=True, capture_output=True)
 
 
 def split_cases(test=60):

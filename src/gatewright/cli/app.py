@@ -5,7 +5,19 @@ from typing import Annotated
 import typer
 
 from gatewright import __version__
-from gatewright.cli import calibrate, dataset, monitor, prune, review, runs, serve, setup, sync, token
+from gatewright.cli import (
+    calibrate,
+    changed,
+    dataset,
+    monitor,
+    prune,
+    review,
+    runs,
+    serve,
+    setup,
+    sync,
+    token,
+)
 
 app = typer.Typer(
     name="gatewright",
@@ -47,6 +59,7 @@ for command in (
     monitor.monitor,
     sync.sync,
     prune.prune,
+    changed.changed,
     setup.schema,
 ):
     app.command()(command)

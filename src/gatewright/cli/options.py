@@ -24,3 +24,10 @@ Cache = Annotated[bool, Option("--cache", help="Reuse models' and judges' answer
 Ray = Annotated[
     str | None, Option(metavar="ADDRESS", help="Make the calls on this Ray cluster, or a `local` one.")
 ]
+PipelinePath = Annotated[
+    Path | None, Option("--config", metavar="FILE", help="Default: gatewright.ci.yaml, here or above.")
+]
+Since = Annotated[
+    str | None,
+    Option(metavar="REF", help="Default: a pull request's merge base, or else the last deploy tag."),
+]

@@ -1,7 +1,6 @@
 """Which run this is: its id and time, its commit, and the CI job that made it."""
 
 import os
-import subprocess
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from gatewright.core.result import DatasetSummary, Decision, ExitCode, Result, SplitUse, Status
+from gatewright.files.git import Git
 
 
 @dataclass
@@ -51,13 +51,7 @@ class Provenance:
 
 
 def _git_sha(folder: Path) -> str | None:
-    try:
-        git = subprocess.run(
-            ["git", "rev-parse", "HEAD"], cwd=folder, capture_output=True, text=True, check=True
-        )
-    except (OSError, subprocess.CalledProcessError):
-        return os.environ.get("GITHUB_SHA") or os.environ.get("CI_COMMIT_SHA")
-    return git.stdout.strip()
+    return Git(folder).commit("HEAD") or os.environ.get("GITHUB_SHA") or os.environ.get("CI_COMMIT_SHA")
 
 
 def _job_url() -> str | None:

@@ -1,7 +1,5 @@
 """Named facts that must outlive a CI checkout: in a shared database, or else as refs on the git remote."""
 
-import os
-import subprocess
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -9,12 +7,12 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from gatewright.core.errors import EvidenceError
+from gatewright.files.git import Git
 from gatewright.store.database import Database
 from gatewright.store.rows import body
 from gatewright.store.tables import records
 
 _REFS = "refs/gatewright/"
-_GIT_SECONDS = 60
 
 
 class Records(Protocol):
@@ -96,18 +94,7 @@ class GitRecords:
             for part in ("NAME", "EMAIL")
         }
         try:
-            return subprocess.run(
-                ["git", *arguments],
-                cwd=self._folder,
-                env={**os.environ, **identity, "GIT_TERMINAL_PROMPT": "0"},
-                input=given,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                timeout=_GIT_SECONDS,
-                check=True,
-            ).stdout
-        except (OSError, subprocess.SubprocessError) as error:
-            cause = str(getattr(error, "stderr", None) or error).strip().partition("\n")[0]
+            return Git(self._folder).run(*arguments, given=given, env=identity)
+        except EvidenceError as error:
             fix = "Give this job access to the remote (to push, too), or keep the record in a shared --db."
-            raise EvidenceError(self.where, f"`git {arguments[0]}` failed: {cause}", fix) from None
+            raise EvidenceError(self.where, error.problem, fix) from None

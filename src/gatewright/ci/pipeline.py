@@ -1,0 +1,125 @@
+"""`gatewright.ci.yaml`: a repository's services, their tests, and the suites that guard them."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import Field
+
+from gatewright.ci.docs.settings import DocsSettings
+from gatewright.core.errors import InputError, did_you_mean
+from gatewright.curation.source import folders_up
+from gatewright.files.git import Git
+from gatewright.files.text import shown
+from gatewright.files.yaml import load_yaml
+from gatewright.suite.environment import Environment
+from gatewright.suite.section import Section, Settings, Texts
+
+FILE_NAME = "gatewright.ci.yaml"
+Layer = Literal["unit", "integration", "system", "e2e"]
+LAYERS: tuple[Layer, ...] = get_args(Layer)
+
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
+Command = Annotated[str, Field(min_length=1)]
+
+
+class Requirements(Settings):
+    env: Texts = Field(default=[], description="Variables that must be set.")
+    tcp: Texts = Field(default=[], description="Each host:port that must accept a connection.")
+    commands: Texts = Field(default=[], description="Programs that must be on PATH.")
+
+
+class TestSettings(Settings):
+    run: Command = Field(description="A shell command, run in the service's folder.")
+    timeout: Seconds = 1800
+    requires: Requirements = Requirements()
+    junit: Texts = Field(default=[], description="The JUnit reports that the command writes.")
+    coverage: Texts = Field(default=[], description="Its LCOV or Cobertura reports.")
+    artifacts: Texts = Field(default=[], description="Screenshots, video and traces to keep on a failure.")
+
+
+class Service(Settings):
+    paths: Texts = Field(min_length=1, description="Its folders, files or globs.")
+    dir: str | None = Field(None, description="Where its commands run. Default: its first folder.")
+    needs: Texts = Field(default=[], description="The services that it is built on.")
+    build: Command | None = None
+    tests: dict[Layer, TestSettings] = Field(default={}, description="By layer.")
+    release: Any = Field(None, description="How `gatewright release` deploys it.")
+
+
+class Guard(Settings):
+    suite: str
+    paths: Texts = Field(default=[], description="What triggers it, besides the files that it reads.")
+
+
+class PipelineSettings(Settings):
+    deploy_tag: str = Field("deploy-*", min_length=1, description="The pattern of the tags of releases.")
+    services: dict[Annotated[str, Field(pattern=r"^\w[\w.-]{0,59}$")], Service] = Field(default={})
+    suites: list[Guard] = Field(default=[])
+    docs: DocsSettings = DocsSettings()
+    repair: Any = Field(None, description="A command that may mend failed tests.")
+    release: Any = Field(None, description="What `gatewright release` does for all services.")
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """Paths are relative to `folder`. `${NAME}` is left to the shell, unless a part expands it itself."""
+
+    file: Path
+    section: Section
+    settings: PipelineSettings
+    environment: Environment
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> Self:
+        """By default the nearest one, here or above in this repository."""
+        nearby = (folder / FILE_NAME for folder in folders_up(Path()))
+        file = path or next((each for each in nearby if each.is_file()), Path(FILE_NAME))
+        if not file.is_file():
+            raise InputError(shown(file), "there is no such file", "List the repository's services in it.")
+        document = load_yaml(file)
+        section = Section(document.data, document, file.parent.resolve())
+        pipeline = cls(file.resolve(), section, section.parse(PipelineSettings), Environment())
+        pipeline.in_build_order(pipeline.settings.services)
+        return pipeline
+
+    @property
+    def folder(self) -> Path:
+        return self.section.folder
+
+    @property
+    def git(self) -> Git:
+        return Git(self.folder)
+
+    def folder_of(self, name: str) -> Path:
+        service = self.settings.services[name]
+        if service.dir is not None:
+            return self.folder / service.dir
+        return next((each for path in service.paths if (each := self.folder / path).is_dir()), self.folder)
+
+    def in_build_order(self, names: Iterable[str]) -> list[str]:
+        """These services and all that they need, each after its needs."""
+        services, graph, pending = self.settings.services, {}, list(names)
+        for name in pending:
+            if name not in graph:
+                graph[name] = services[name].needs
+                for need in set(graph[name]).difference(services):
+                    where = self.section["services"][name]["needs"]
+                    raise where.error(f"there is no service {need!r}", did_you_mean(need, services))
+                pending += graph[name]
+        try:
+            return list(TopologicalSorter(graph).static_order())
+        except CycleError as cycle:
+            where = self.section["services"][cycle.args[1][0]]["needs"]
+            problem = f"services need each other: {' → '.join(reversed(cycle.args[1]))}"
+            raise where.error(problem, "Remove one of these needs.") from None
+
+    def with_dependents(self, names: Collection[str]) -> list[str]:
+        """These services and all that need them, in build order."""
+        reached: list[str] = []
+        for name in self.in_build_order(self.settings.services):
+            if name in names or not set(reached).isdisjoint(self.settings.services[name].needs):
+                reached.append(name)
+        return reached

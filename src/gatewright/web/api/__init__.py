@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter, Request, Response
 
-from gatewright.web.api import drafts, imports, review, runs
+from gatewright.web.api import drafts, imports, monitoring, review, runs
 from gatewright.web.api.wire import FAULTS, document, reply
 
 router = APIRouter()
-for part in (runs, imports, review, drafts):
+for part in (runs, imports, review, drafts, monitoring):
     router.include_router(part.router, prefix="/api", responses=FAULTS)
 
 

@@ -123,3 +123,12 @@ def test_a_run_of_several_candidates_and_a_rescored_run_import(project, serve, d
     import_run(rescored.out, database)
     again = project.run(rescore="last", db="laptop.db")
     assert (len(again.trials), again.scores) == (24, rescored.scores)
+
+
+def test_a_load_imports(project, serve, database):
+    steady = {"name": "steady", "concurrency": 2, "requests": 12}
+    project.suite(3, candidate=serve().model(), load={"phases": [steady]})
+    ran = project.cli("load")
+    assert ran.code == 0, ran.printed
+    import_run(ran.out, database)
+    assert (len(ran.trials), project.cli("report", "--db", "laptop.db").trials) == (12, ran.trials)

@@ -148,22 +148,10 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(project, 
     lines = (f'"{name}" = {json.dumps(value)}' for name, value in existing.items())
     project.write("schemathesis.toml", "\n".join(["[parameters]", *lines]))
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    command = [
-        Path(sys.executable).with_name("schemathesis"),
-        "run",
-        f"{site.url}/openapi.json",
-        "--checks",
-        checks,
-    ]
-    command += [
-        "--header",
-        f"Authorization: Bearer {site.tokens['owner']}",
-        "--seed",
-        "1",
-        "--max-examples",
-        "40",
-    ]
-    command += ["--phases", "coverage,fuzzing", "--suppress-health-check", "all", "--request-timeout", "60"]
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{site.url}/openapi.json"]
+    command += [f"--header=Authorization: Bearer {site.tokens['owner']}", f"--checks={checks}"]
+    command += ["--seed=1", "--max-examples=40", "--phases=coverage,fuzzing"]
+    command += ["--suppress-health-check=all", "--request-timeout=60"]
     ran = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert ran.returncode == 0, ran.stdout[-5000:] + ran.stderr[-1000:]
     assert len(client.get("/api/review/items?source=draft").json()["items"]) > 1, "it got past the token"

@@ -183,7 +183,7 @@ def test_secrets_never_leave_and_content_only_if_wanted(
     ]
     settings = {"content": content, "required": True}
     checks = ["equals", {"judge": "Is kind.", **judge.model()}]
-    candidate = model.model(params={"stop": [said]})
+    candidate = model.model(system=said, params={"stop": [said]})
     ran = exporting(cases, candidate=candidate, checks=checks, langfuse=settings, otlp=settings).run()
     assert [(each["pending"], each["rejected"]) for each in ran.result["exports"]] == [(0, 0)] * 2
     assert len(roots(receiver)) == 4
@@ -227,6 +227,9 @@ def test_an_otlp_receiver_gets_scores_as_attributes(
     assert root.resource == {"service.name": "gatewright", "team": "a b"}
     wanted = {"gatewright.score.equals": 1, "gatewright.accepted": True, "output.value": "q0"}
     assert wanted.items() <= root.attributes.items()
+    assert {"input.value": "q0", "output.value": "q0"}.items() <= children(receiver, root)[
+        0
+    ].attributes.items()
 
 
 @pytest.mark.parametrize(

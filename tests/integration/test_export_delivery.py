@@ -11,7 +11,7 @@ from gatewright.store.outbox import Outbox
 from gatewright.tracing import courier, trial_ids
 from gatewright.tracing.ids import stable_id
 from tests.support.exports import assert_each_arrived_once, set_flush_seconds, sync
-from tests.support.langfuse import SECRET_KEY
+from tests.support.langfuse import PUBLIC_KEY, SECRET_KEY
 
 
 @pytest.fixture
@@ -77,6 +77,15 @@ def test_after_an_outage_of_a_whole_large_run_sync_sends_everything_once(
     assert_each_arrived_once(langfuse, 2000)
 
 
+def test_records_that_the_receiver_keeps_failing_on_hold_up_no_others(project, queued, langfuse, monkeypatch):
+    queued()
+    monkeypatch.setattr(outbox_module, "_BATCH_ROWS", 1)
+    langfuse.fail(500, path="/scores", times=None)
+    langfuse.before_request = lambda seen: len(langfuse.spans) == 6 and langfuse.heal()
+    assert sync(project).backlog == []
+    assert_each_arrived_once(langfuse, 3)
+
+
 def test_sync_takes_over_from_a_sender_that_died(project, queued, langfuse, monkeypatch):
     queued()
     monkeypatch.setattr(outbox_module, "CLAIM_SECONDS", 0.5)
@@ -108,6 +117,58 @@ def test_a_required_export_takes_away_a_pass_until_it_has_arrived(project, queue
         set_flush_seconds(patient, 60)
         resumed = project.run(resume="last")
     assert (resumed.code, resumed.result["verdict"], sync(project).backlog) == (0, "HOLD", [])
+
+
+def test_another_key_does_not_cancel_what_a_resumed_run_owes(project, exporting, langfuse, monkeypatch):
+    monkeypatch.setenv("LANGFUSE_PUBLIC_KEY", "mistyped")
+    assert exporting(required=True).run().code == 3
+    monkeypatch.setenv("LANGFUSE_PUBLIC_KEY", PUBLIC_KEY)
+    resumed = project.run(resume="last")
+    assert (resumed.code, resumed.result["exports"][0]["pending"]) == (3, 16)
+    assert sync(project, redirect=True).backlog == []
+    assert project.run(resume="last").code == 0
+
+
+def test_a_limit_on_a_requests_size_loses_only_the_trial_that_is_over_it(exporting, serve, monkeypatch):
+    taken = []
+
+    def take_small_requests(seen):
+        if len(seen.body) > 20_000:
+            return web.Response(status=413)
+        taken.extend(span["spanId"] for span in seen.json["resourceSpans"][0]["scopeSpans"][0]["spans"])
+        return {}
+
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", serve(take_small_requests).url)
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")
+    texts = ["x" * 20_000 if number == 30 else f"q{number}" for number in range(60)]
+    cases = [{"input": text, "expected": text} for text in texts]
+    (export,) = exporting(cases, langfuse=False, otlp={}).run().result["exports"]
+    assert (export["pending"], export["rejected"], len(taken), len(set(taken))) == (0, 2, 118, 118)
+
+
+@pytest.mark.parametrize(
+    ("listing", "said"),
+    [(None, "HTTP 404 (check the address)"), ({"data": [], "meta": {"cursor": "a"}}, "round in a circle")],
+)
+def test_spans_in_doubt_stay_if_they_cannot_be_read_back_and_the_error_says_why(
+    project, exporting, serve, monkeypatch, listing, said
+):
+    def script(seen):
+        if seen.raw.method == "GET":
+            return listing or web.Response(status=404)
+        return web.Response(status=502) if seen.raw.path.endswith("/traces") else {}
+
+    def stop_waiting(outbox, destination, run):
+        return True
+
+    monkeypatch.setenv("LANGFUSE_BASE_URL", (server := serve(script)).url)
+    monkeypatch.setattr(courier, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(courier, "LOOK_AGAIN_SECONDS", 3600)
+    monkeypatch.setattr(Outbox, "is_empty", stop_waiting)
+    (export,) = exporting(1).run().result["exports"]
+    assert export["pending"] == 2
+    assert "could not be read back" in export["error"] and said in export["error"]
+    assert sum(seen.raw.path.endswith("/traces") for seen in server.seen) == 1
 
 
 def test_a_rejection_stands_without_its_export(queued):

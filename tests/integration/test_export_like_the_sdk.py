@@ -17,7 +17,8 @@ prompt = client.get_prompt("ask")
 
 def task(*, item, **_):
     with client.start_as_current_observation(
-        as_type="generation", name="chat", model="small", prompt=prompt, input=item.input, output="A",
+        as_type="generation", name="chat", model="small", prompt=prompt,
+        input=[{"role": "user", "content": prompt.compile(**item.input)}], output="A",
         usage_details={"input": 10, "output": 5}, cost_details={"total": 20.0}, model_parameters={"seed": 1},
     ):
         return "A"
@@ -62,7 +63,7 @@ def comparable(attributes):
     def plain(key, value):
         if key.endswith(OWN_TO_A_RUN):
             return type(value)
-        return json.loads(value) if str(value).startswith("{") else value
+        return json.loads(value) if str(value).startswith(("{", "[")) else value
 
     return {key: plain(key, value) for key, value in attributes.items() if key.startswith("langfuse.")}
 

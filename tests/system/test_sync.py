@@ -34,11 +34,13 @@ def test_sync_shows_the_backlog_and_sends_it(exporting, langfuse):
     assert project.cli("sync", out=False).code == 2
     assert project.cli("run", env={"LANGFUSE_SECRET_KEY": "mistyped"}).code == 0
     shown = project.cli("sync", "--status", out=False)
-    assert (shown.code, "16 pending, 0 rejected.\n  HTTP 401" in shown.printed) == (3, True)
+    assert (shown.code, shown.printed.split()[0]) == (3, "langfuse")
+    assert "16 pending, 0 rejected.\n  HTTP 401 (check the keys)" in shown.printed
     keyless = project.cli("sync", env={"LANGFUSE_SECRET_KEY": ""}, out=False)
     assert (keyless.code, "LANGFUSE_SECRET_KEY is not set" in keyless.printed) == (3, True)
     sent = project.cli("sync", "--json", env={"LANGFUSE_SECRET_KEY": SECRET_KEY}, out=False)
-    assert (sent.code, json.loads(sent.printed)) == (0, {"sent": 16, "backlog": [], "obstacles": []})
+    assert sent.code == 0
+    assert json.loads(sent.printed) == {"sent": 16, "backlog": [], "obstacles": [], "discarded": 0}
     assert_each_arrived_once(langfuse, 3)
 
 
@@ -46,4 +48,6 @@ def test_what_was_rejected_fails_sync_until_it_is_discarded(exporting, langfuse)
     langfuse.reject(path="/scores")
     project = exporting()
     project.run()
-    assert [project.cli("sync", *more, out=False).code for more in ([], ["--discard"])] == [3, 0]
+    refused, discarded = (project.cli("sync", *more, out=False) for more in ([], ["--discard"]))
+    assert (refused.code, discarded.code) == (3, 0)
+    assert discarded.printed.startswith("Spans and scores discarded: 1.")

@@ -31,7 +31,7 @@ def sync(
     from gatewright.core.result import ExitCode
     from gatewright.experiment.workspace import Workspace
     from gatewright.store.outbox import Outbox
-    from gatewright.tracing.backlog import Delivery, deliver
+    from gatewright.tracing.backlog import Delivery, deliver, give_up
 
     if status + redirect + discard > 1:
         raise InputError("sync", "--status, --redirect and --discard exclude each other", "Give one.")
@@ -40,26 +40,31 @@ def sync(
         outbox = Outbox(workspace.database)
         if not outbox.newest():
             workspace.runs.get("last", "sync")  # in the wrong folder, an empty store must not pass
-        if discard:
-            outbox.discard()
-        if status or discard:
-            delivery = Delivery(0, outbox.backlog(), [])
+        if status:
+            delivery = Delivery(backlog=outbox.backlog())
+        elif discard:
+            delivery = give_up(workspace.database)
         else:
             delivery = deliver(workspace.database, timeout, redirect=redirect)
-    (show_json if as_json else _show)(delivery)
+    if as_json:
+        show_json(delivery)
+    else:
+        done = f"discarded: {delivery.discarded:,}" if discard else f"sent: {delivery.sent:,}"
+        _show(delivery, [] if status else [f"Spans and scores {done}."])
     raise SystemExit(int(ExitCode.INSUFFICIENT if delivery.backlog else ExitCode.OK))
 
 
-def _show(delivery: "Delivery") -> None:
+def _show(delivery: "Delivery", heading: list[str]) -> None:
     from gatewright.reports import literal
 
-    lines = [f"Spans and scores sent: {delivery.sent:,}."]
+    lines = list(heading)
     for each in delivery.backlog:
         owner = f"run {each.run_id}" if each.run_id else "no run"
         lines.append(f"{each.destination}, {owner}: {each.pending:,} pending, {each.rejected:,} rejected.")
         lines += [f"  {each.error}"] if each.error else []
     if any(each.rejected for each in delivery.backlog):
         lines.append("What was rejected is not sent again. --discard clears the backlog.")
-    print(*map(literal, lines + delivery.obstacles), sep="\n")
+    lines += delivery.obstacles
     if not delivery.backlog:
-        print("Nothing is pending.")
+        lines.append("Nothing is pending.")
+    print(*map(literal, lines), sep="\n")

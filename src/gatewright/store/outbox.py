@@ -26,7 +26,7 @@ _ALL = (*_LEFT, SENT, DISCARDED)
 # Longer than any request may take. After it, the sender is taken for dead.
 CLAIM_SECONDS = 40
 # Langfuse takes under 1,000,000 bytes of scores at once.
-_BATCH_ROWS, _BATCH_BYTES = 500, 900_000
+_BATCH_ROWS, BATCH_BYTES = 500, 900_000
 _rows = outbox.c
 
 
@@ -81,7 +81,6 @@ class Tally:
     pending: int
     rejected: int
     since: float
-    until: float
     error: str | None
 
 
@@ -100,15 +99,15 @@ class Outbox:
         with self._database.read() as connection:
             return connection.scalar(select(func.max(_rows.number))) or 0
 
-    def claim(self, destination: str, run: int | None, up_to: int) -> Batch | None:
-        """The oldest pending rows, of those up to a number."""
+    def claim(self, destination: str, run: int | None, up_to: int, size: int = BATCH_BYTES) -> Batch | None:
+        """The oldest pending rows, of those up to a number: `size` bytes of them, or one."""
         pending = (_rows.state == PENDING) & (_rows.number <= up_to)
-        return self._claim(pending & _of(destination, run), tried_at=time())
+        return self._claim(pending & _of(destination, run), size, tried_at=time())
 
     def claim_doubtful(self, destination: str, run: int | None) -> Batch | None:
         """Rows that may or may not have arrived, and are due for a look."""
         stale = _rows.state.in_((CLAIMED, DOUBTFUL)) & (_rows.due <= time())
-        return self._claim(stale & _of(destination, run))
+        return self._claim(stale & _of(destination, run), BATCH_BYTES)
 
     def mark_sent(self, batch: Batch) -> None:
         self._settle(batch, state=SENT, body="", error=None)
@@ -124,12 +123,12 @@ class Outbox:
     def mark_doubtful(self, batch: Batch, error: str) -> None:
         self._settle(batch, state=DOUBTFUL, tried_at=time(), due=time(), error=error)
 
-    def keep_doubtful(self, batch: Batch, seconds: float) -> None:
-        self._settle(batch, state=DOUBTFUL, due=time() + seconds)
+    def keep_doubtful(self, batch: Batch, seconds: float, error: str | None = None) -> None:
+        self._settle(batch, state=DOUBTFUL, due=time() + seconds, error=error or _rows.error)
 
     def release(self, batch: Batch, error: str | None = None) -> None:
         """For rows that did not arrive, or that can safely arrive twice."""
-        self._settle(batch, state=PENDING, **({"error": error} if error else {}))
+        self._settle(batch, state=PENDING, error=error or _rows.error)
 
     def discard(self, numbers: Collection[int] | None = None) -> None:
         """Give up on these rows or, by default, on all that is left and that no sender holds just now."""
@@ -150,8 +149,8 @@ class Outbox:
             waiting = select(_rows.number).where(_rows.state.in_(_OPEN), _of(destination, run))
             return connection.scalar(waiting.limit(1)) is None
 
-    def tallies(self, destination: str, of_runs: Collection[int]) -> list[Tally]:
-        return self._tallies(_rows.state.in_(_ALL), _rows.destination == destination, _rows.run.in_(of_runs))
+    def tallies(self, of_runs: Collection[int]) -> list[Tally]:
+        return self._tallies(_rows.state.in_(_ALL), _rows.run.in_(of_runs))
 
     def backlog(self) -> list[Tally]:
         """What is pending or rejected, for every destination."""
@@ -166,14 +165,13 @@ class Outbox:
             func.sum(case((waiting, count), else_=0)),
             func.sum(_rows.lost),
             func.min(_rows.queued_at),
-            func.max(_rows.queued_at),
             func.max(_rows.error),
         )
         query = query.select_from(outbox.outerjoin(runs)).where(*conditions).group_by(*groups)
         with self._database.read() as connection:
             return [Tally(*row) for row in connection.execute(query.order_by(func.min(_rows.number)))]
 
-    def _claim(self, wanted: ColumnElement[bool], **also: Any) -> Batch | None:
+    def _claim(self, wanted: ColumnElement[bool], size: int, **also: Any) -> Batch | None:
         first = select(_rows.kind).where(wanted).order_by(_rows.number).limit(1)
         # A read first, so that an idle sender never makes the trials' writer wait.
         with self._database.read() as connection:
@@ -181,7 +179,7 @@ class Outbox:
                 return None
         claim = os.urandom(16).hex()
         with self._database.write() as connection:
-            numbers = _lock_batch(connection, wanted & (_rows.kind == kind))
+            numbers = _lock_batch(connection, wanted & (_rows.kind == kind), size)
             taken = connection.execute(
                 outbox.update()
                 .where(_rows.number.in_(numbers))
@@ -203,10 +201,10 @@ def _of(destination: str, run: int | None) -> ColumnElement[bool]:
     return (_rows.destination == destination) & (_rows.run == run)
 
 
-def _lock_batch(connection: Connection, wanted: ColumnElement[bool]) -> list[int]:
+def _lock_batch(connection: Connection, wanted: ColumnElement[bool], room: int) -> list[int]:
     """As many rows as fit in a request, and at least one. On SQLite the transaction is the lock."""
     query = select(_rows.number, _rows.size).where(wanted).order_by(_rows.number).limit(_BATCH_ROWS)
     found = connection.execute(query.with_for_update(skip_locked=True)).all()
     totals = accumulate(size for _, size in found)
-    fitting = sum(total <= _BATCH_BYTES for total in totals)
+    fitting = sum(total <= room for total in totals)
     return [number for number, _ in found[: fitting or 1]]

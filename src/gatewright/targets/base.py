@@ -100,6 +100,10 @@ class Target(ABC):
     def validate(self, input: Any) -> None:  # noqa: B027
         """Raise `InputError` if this input cannot be sent. Called for every case before any call."""
 
+    def prompted(self, input: Any) -> Any:
+        """What a call with this input sends, for a trace to show."""
+        return input
+
     @cached_property
     def cost_per_call(self) -> float | None:
         given = self.section["cost_per_call"].value()

@@ -1,7 +1,7 @@
 """Sends what waits in the outbox, apart from any run in progress."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gatewright.core.errors import InputError
 from gatewright.store import Database
@@ -17,9 +17,10 @@ from gatewright.tracing.sender import Sender
 class Delivery:
     """How many spans and scores arrived, what is left, and why some of that was not tried."""
 
-    sent: int
-    backlog: list[Tally]
-    obstacles: list[str]
+    sent: int = 0
+    backlog: list[Tally] = field(default_factory=list)
+    obstacles: list[str] = field(default_factory=list)
+    discarded: int = 0
 
 
 def deliver(database: Database, seconds: float, *, redirect: bool = False) -> Delivery:
@@ -32,7 +33,7 @@ def deliver(database: Database, seconds: float, *, redirect: bool = False) -> De
     obstacles: list[str] = []
     couriers = []
     for kind in DESTINATIONS:
-        waiting = [each for each in before if each.pending and each.destination.split()[0] == kind.name]
+        waiting = [each for each in before if each.pending and kind.is_kind_of(each)]
         if not waiting:
             continue
         try:
@@ -47,6 +48,15 @@ def deliver(database: Database, seconds: float, *, redirect: bool = False) -> De
     after = outbox.backlog()
     obstacles += [courier.fault for courier in couriers if courier.fault]
     return Delivery(max(0, _owed(before) - _owed(after)), after, obstacles)
+
+
+def give_up(database: Database) -> Delivery:
+    """Discard what is pending or rejected, but for what a sender holds just now."""
+    outbox = Outbox(database)
+    before = outbox.backlog()
+    outbox.discard()
+    after = outbox.backlog()
+    return Delivery(backlog=after, discarded=max(0, _owed(before) - _owed(after)))
 
 
 def _strays(

@@ -20,10 +20,16 @@ class Fate(Enum):
     BUSY = auto()  # not taken; try again
     UNKNOWN = auto()  # perhaps taken
     MISDIRECTED = auto()  # not taken, until someone mends the keys or the address
+    TOO_LARGE = auto()  # not taken; a smaller request may be
     REFUSED = auto()  # this data will never be taken
 
 
-_FATES = dict.fromkeys((408, 429, 503), Fate.BUSY) | dict.fromkeys((400, 413, 422), Fate.REFUSED)
+_FATES = {
+    **dict.fromkeys((408, 429, 503), Fate.BUSY),
+    **dict.fromkeys((400, 422), Fate.REFUSED),
+    413: Fate.TOO_LARGE,
+}
+_TO_CHECK = {401: "the keys", 403: "the keys", 415: "OTEL_EXPORTER_OTLP_PROTOCOL"}
 
 
 @dataclass
@@ -55,11 +61,12 @@ async def exchange(url: URL, headers: Mapping[str, str], body: bytes | None = No
         raise Undelivered(fate, f"{type(error).__name__}: {error}".removesuffix(": ")) from None
     if reply.status >= 300:
         fate = _FATES.get(reply.status, Fate.UNKNOWN if reply.status >= 500 else Fate.MISDIRECTED)
-        said = f"HTTP {reply.status}: {content.decode(errors='replace')}".removesuffix(": ")
+        advice = f" (check {_TO_CHECK.get(reply.status, 'the address')})" if fate is Fate.MISDIRECTED else ""
+        said = f"HTTP {reply.status}{advice}: {content.decode(errors='replace')}".removesuffix(": ")
         raise Undelivered(fate, said, retry_after(reply.headers))
     return content
 
 
 def not_a_receiver() -> Undelivered:
     """For a 200 from something else, such as a login page."""
-    return Undelivered(Fate.MISDIRECTED, "the reply is not a receiver's. Check the address.")
+    return Undelivered(Fate.MISDIRECTED, "The reply is not a receiver's. Check the address.")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from time import time
 
 from gatewright.core.errors import EvidenceError
-from gatewright.store.outbox import Batch, Outbox
+from gatewright.store.outbox import BATCH_BYTES, Batch, Outbox
 from gatewright.tracing.client import Fate, Undelivered
 from gatewright.tracing.destination import Destination
 
@@ -29,6 +29,8 @@ class Courier:
         redact: Callable[[str], str],
     ) -> None:
         self._outbox, self._destination, self._runs, self._redact = outbox, destination, runs, redact
+        # Shrinks to what the receiver takes. Many a proxy stops at 1 MB.
+        self._batch_bytes = BATCH_BYTES
         # A fault on our side, which the outbox therefore may not know of.
         self.fault: str | None = None
 
@@ -46,12 +48,11 @@ class Courier:
         while True:
             last_round = closing.is_set()  # read first: rows may come until then
             try:
-                if await self._drain() and last_round:
-                    return True
-                backoff, pause = (
-                    _FIRST_BACKOFF_SECONDS,
-                    _CLOSING_POLL_SECONDS if last_round else GATHER_SECONDS,
-                )
+                if await self._drain():
+                    if last_round:
+                        return True
+                    backoff = _FIRST_BACKOFF_SECONDS
+                pause = _CLOSING_POLL_SECONDS if last_round else GATHER_SECONDS
             except (Undelivered, EvidenceError) as failure:
                 if last_round and (isinstance(failure, EvidenceError) or failure.fate is Fate.MISDIRECTED):
                     return False
@@ -70,7 +71,7 @@ class Courier:
         # Without an end to the round, a busy run would send each commit's few rows on their own.
         newest = outbox.newest()
         for run in self._runs:
-            while batch := outbox.claim(address, run, up_to=newest):
+            while batch := outbox.claim(address, run, newest, self._batch_bytes):
                 await self._send(batch)
         for run in self._runs:
             while batch := outbox.claim_doubtful(address, run):
@@ -81,11 +82,15 @@ class Courier:
         try:
             rejected, reason = await self._destination.send(batch)
         except asyncio.CancelledError:
-            self._leave_in_doubt(batch, "No reply came in time.")
+            self._outbox.mark_doubtful(batch, "No reply came in time.")
             raise
         except Undelivered as failure:
-            if failure.fate is not Fate.REFUSED:
-                settle = self._leave_in_doubt if failure.fate is Fate.UNKNOWN else self._outbox.release
+            if failure.fate is Fate.TOO_LARGE and len(batch.items) > 1:
+                self._batch_bytes = sum(len(item.body.encode()) for item in batch.items) // 2
+                self._outbox.release(batch)
+                return
+            if failure.fate not in (Fate.REFUSED, Fate.TOO_LARGE):
+                settle = self._outbox.mark_doubtful if failure.fate is Fate.UNKNOWN else self._outbox.release
                 settle(batch, self._printable(failure.message))
                 raise
             rejected, reason = sum(item.amount for item in batch.items), failure.message
@@ -94,27 +99,24 @@ class Courier:
         else:
             self._outbox.mark_sent(batch)
 
-    def _leave_in_doubt(self, batch: Batch, error: str) -> None:
-        (self._outbox.release if self._can_repeat(batch) else self._outbox.mark_doubtful)(batch, error)
-
     async def _look_for(self, batch: Batch) -> None:
-        if self._can_repeat(batch):
+        if batch.kind == "scores" or not self._destination.duplicates_spans:  # safe to repeat
             self._outbox.release(batch)
             return
-        settled = time() - SETTLE_SECONDS
+        settled, error = time() - SETTLE_SECONDS, None
         try:
             self._outbox.mark_sent(batch.of(await self._destination.arrived(batch)))
             # Each step takes only the rows that the one before has left claimed.
             self._outbox.release(batch.of(item for item in batch.items if item.tried_at <= settled))
+        except Undelivered as failure:
+            error = self._printable(f"Spans in doubt could not be read back. {failure.message}")
+            raise
         finally:
-            self._outbox.keep_doubtful(batch, LOOK_AGAIN_SECONDS)
+            self._outbox.keep_doubtful(batch, LOOK_AGAIN_SECONDS, error)
 
     def _printable(self, message: str) -> str:
         """A receiver's error may be binary, and PostgreSQL cannot keep a NUL."""
         return "".join(each if each.isprintable() else " " for each in self._redact(message))
-
-    def _can_repeat(self, batch: Batch) -> bool:
-        return batch.kind == "scores" or not self._destination.duplicates_spans
 
 
 async def _is_set_within(event: asyncio.Event, seconds: float) -> bool:

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from msgspec import json
 
-from gatewright.store.outbox import Batch, Item, Kind, outbox_row
+from gatewright.store.outbox import Batch, Item, Kind, Tally, outbox_row
 from gatewright.store.rows import Row
 from gatewright.suite.environment import Environment
 from gatewright.tracing.settings import ExportSettings
@@ -40,6 +40,10 @@ class Destination(ABC):
     @abstractmethod
     async def send(self, batch: Batch) -> Receipt:
         """Raises `Undelivered`."""
+
+    @classmethod
+    def is_kind_of(cls, tally: Tally) -> bool:
+        return tally.destination.split()[0] == cls.name
 
     def arm_rows(self, run: int, arm: ArmRun, quality: float) -> list[Row]:
         return []

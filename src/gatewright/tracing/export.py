@@ -73,7 +73,7 @@ class Exporter:
         run_id, suite = run.result.run_id, run.result.name
         arm_runs = {
             name: ArmRun(
-                run_id, suite, redactor().text(name), time(), dataset.origin, _setups(arm, redactor())
+                run_id, suite, redactor().text(name), time(), dataset.origin, arm, _setups(arm, redactor())
             )
             for name, arm in arms.items()
         }
@@ -137,7 +137,8 @@ class Export:
             yield [row for trial in trials if not trial.unscored for _, row in self.rows(case, trial)]
 
     def _status(self, route: Route, courier: Courier, arm: ArmRun) -> ExportStatus:
-        tallies = self._outbox.tallies(route.destination.address, self._runs)
+        """What an earlier run owes counts under any address: another key must not cancel the debt."""
+        tallies = [each for each in self._outbox.tallies(self._runs) if route.destination.is_kind_of(each)]
         errors = (each.error for each in tallies if each.pending or each.rejected)
         return ExportStatus(
             destination=route.destination.name,

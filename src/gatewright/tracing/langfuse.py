@@ -13,7 +13,7 @@ from gatewright.store.outbox import Batch, Item
 from gatewright.store.rows import Row
 from gatewright.suite.environment import Environment
 from gatewright.tracing import otel_variables, wire
-from gatewright.tracing.client import Undelivered, exchange, not_a_receiver
+from gatewright.tracing.client import Fate, Undelivered, exchange, not_a_receiver
 from gatewright.tracing.destination import Destination, Receipt, joined, spans_in
 from gatewright.tracing.ids import stable_id
 from gatewright.tracing.langfuse_spans import EXPERIMENT_ID, experiment_id, experiment_spans
@@ -85,12 +85,15 @@ class Langfuse(Destination):
             "toStartTime": _timestamp(max(starts) + 2),
             "limit": "100",
         }
-        unseen = {root.span_id for root in roots}
+        unseen, cursors = {root.span_id for root in roots}, set()
         while unseen:
             page = await self._call("experiment-items", _Page, **query)
             unseen.difference_update(entry.id for entry in page.data)
             if not (cursor := page.meta.get("cursor")):
                 break
+            if cursor in cursors:
+                raise Undelivered(Fate.UNKNOWN, "Its pages go round in a circle.")
+            cursors.add(cursor)
             query["cursor"] = cursor
         return [item for item, root in zip(batch.items, roots, strict=True) if root.span_id not in unseen]
 

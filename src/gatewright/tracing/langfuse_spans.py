@@ -50,7 +50,7 @@ def experiment_spans(trace: Trace, *, content: bool) -> list[Span]:
         root.attributes[f"langfuse.observation.metadata.{key}"] = _json(value)
     if content:
         root.attributes["langfuse.experiment.item.expected_output"] = trace.content.expected
-        _add_exchange(root, trace)
+        _add_exchange(root, trace.content.input, trace.content.output)
     spans = [root, *(_generation(trace, call, shared, content) for call in trace.calls)]
     for span in spans:
         if span.error:
@@ -67,21 +67,21 @@ def _generation(trace: Trace, call: Call, shared: Attributes, content: bool) -> 
     attributes["langfuse.observation.model.name"] = attempt.served_model or attempt.model
     if attempt.usage and not attempt.cached:
         attributes["langfuse.observation.usage_details"] = _json(_usage_details(attempt.usage))
-    if attempt.cost_usd is not None:
-        attributes["langfuse.observation.cost_details"] = _json({"total": attempt.cost_usd})
+    if call.spent_usd is not None:
+        attributes["langfuse.observation.cost_details"] = _json({"total": call.spent_usd})
     if prompt:
         attributes["langfuse.observation.prompt.name"] = prompt["name"]
         attributes["langfuse.observation.prompt.version"] = prompt["version"]
     if params and content:
         attributes["langfuse.observation.model.parameters"] = shortened(_json(params), MAX_METADATA_CHARS)
-    if call.last and content:
-        _add_exchange(span, trace)
+    if content:
+        _add_exchange(span, *call.exchange)
     return span
 
 
-def _add_exchange(span: Span, trace: Trace) -> None:
-    span.attributes["langfuse.observation.input"] = trace.content.input
-    span.attributes["langfuse.observation.output"] = trace.content.output
+def _add_exchange(span: Span, input: str | None, output: str | None) -> None:
+    span.attributes["langfuse.observation.input"] = input
+    span.attributes["langfuse.observation.output"] = output
 
 
 def _usage_details(usage: Usage) -> dict[str, int]:

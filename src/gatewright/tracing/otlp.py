@@ -45,8 +45,12 @@ class Otlp(Destination):
             root.attributes |= {"input.value": input, "output.value": output, "gatewright.expected": expected}
             for name, note in (trial.notes or {}).items():
                 root.attributes[f"gatewright.note.{trace.checks[name]}"] = note
-        calls = (call_span(trace, call, content=content) for call in trace.calls)
-        return [self.row(run, "spans", [root, *calls])]
+        spans = [root]
+        for call in trace.calls:
+            spans.append(span := call_span(trace, call, content=content))
+            if content:
+                span.attributes |= {"input.value": call.exchange.input, "output.value": call.exchange.output}
+        return [self.row(run, "spans", spans)]
 
     async def send(self, batch: Batch) -> Receipt:
         reply = await exchange(self._url, self._headers, self._encode(spans_in(batch.items), self._resource))

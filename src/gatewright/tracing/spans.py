@@ -47,7 +47,7 @@ def call_span(trace: Trace, call: Call, *, content: bool) -> Span:
     attempt = call.attempt
     attributes: Attributes = {
         "gatewright.role": call.role,
-        "gatewright.cost_usd": attempt.cost_usd,
+        "gatewright.cost_usd": call.spent_usd,
         "gatewright.cost_source": attempt.cost_source,
         "gatewright.fallback_depth": attempt.fallback_depth or None,
         "gatewright.cached": attempt.cached or None,

@@ -7,13 +7,11 @@ from typing import Any, Literal, NamedTuple
 
 from gatewright.core.case import Case
 from gatewright.core.redaction import Redactor
-from gatewright.core.text import as_text, shortened
 from gatewright.core.trial import Attempt, Trial
 from gatewright.datasets.dataset import Origin
+from gatewright.targets import Target
+from gatewright.tracing.exchanges import Exchange, excerpt, exchanges_of, said
 from gatewright.tracing.ids import SPAN_BYTES, TrialIds, stable_id, trial_ids
-
-# Keeps a trial within Langfuse's 5 MB for a request, however its text is escaped.
-MAX_CONTENT_CHARS = 100_000
 
 
 class Setup(NamedTuple):
@@ -32,6 +30,7 @@ class ArmRun:
     arm: str
     began: float
     origin: Origin | None
+    target: Target
     setups: Sequence[Setup]
 
 
@@ -43,7 +42,7 @@ class Content(NamedTuple):
 
 @dataclass(slots=True)
 class Call:
-    """`last` marks the attempt that the trial's answer came from."""
+    """A judge's call has an empty `exchange`: the store keeps only its verdict."""
 
     span_id: str
     role: Literal["target", "judge"]
@@ -51,7 +50,12 @@ class Call:
     setup: Setup
     start: float
     end: float
-    last: bool
+    exchange: Exchange
+
+    @property
+    def spent_usd(self) -> float | None:
+        """A cached answer was paid for by the run that made it, and receivers add costs up."""
+        return 0.0 if self.attempt.cached else self.attempt.cost_usd
 
 
 @dataclass(slots=True)
@@ -78,13 +82,16 @@ def trace_of(run: ArmRun, case: Case, trial: Trial, redactor: Redactor) -> Trace
     ]
     if trial.carried_from:  # the earlier run has told of its own calls, whose cost must not count twice
         calls = [call for call in calls if (call.attempt.started_at or 0) >= run.began]
+    if own := [call for call in calls if call.role == "target"]:
+        for call, exchange in zip(own, exchanges_of(run.target, case.input, trial, redactor), strict=True):
+            call.exchange = exchange
     return Trace(
         run,
         ids,
         case,
         trial,
         {name: redactor.text(name) for name in trial.scores},
-        Content(_text(case.input), _text(trial.output), _text(case.expected)),
+        Content(excerpt(case.input), excerpt(said(trial.output, trial.tool_calls)), excerpt(case.expected)),
         calls,
         start=min((call.start for call in calls), default=now),
         end=max((call.end for call in calls), default=now),
@@ -104,10 +111,5 @@ def _calls(
         start = attempt.started_at or now - seconds
         span_id = stable_id(SPAN_BYTES, ids.trace_id, role, number)
         setup = setups[depth] if depth < len(setups) else Setup()
-        last = role == "target" and number == len(attempts)
-        calls.append(Call(span_id, role, attempt, setup, start, start + seconds, last))
+        calls.append(Call(span_id, role, attempt, setup, start, start + seconds, Exchange()))
     return calls
-
-
-def _text(value: Any) -> str | None:
-    return None if value is None else shortened(as_text(value), MAX_CONTENT_CHARS)

@@ -99,6 +99,9 @@ class ChatModel(Target):
         for other in self.fallbacks:
             other.validate(input)
 
+    def prompted(self, input: Any) -> Messages:
+        return self._compose(input)
+
     def max_cost(self, input: Any) -> float | None:
         client, limit = self._client, self._client.wire.limit
         if not (self.price and limit and limit.tokens):

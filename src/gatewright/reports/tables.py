@@ -1,7 +1,7 @@
 """A result's lists as tables of plain text, worded once for the terminal, Markdown and HTML."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from gatewright.core.figures import Difference
 from gatewright.core.numbers import (
@@ -20,13 +20,11 @@ from gatewright.core.result import (
     Arm,
     CheckSummary,
     Comparison,
-    Decision,
     Estimate,
     ExitCode,
     ExportStatus,
     Gate,
     Problem,
-    Ranked,
     Route,
     Slice,
     Verdict,
@@ -77,7 +75,12 @@ def table(title: str, header: Sequence[str], items: Iterable[T], row: Callable[[
     return Table(title, header, rows, len(rows))
 
 
-def tone_of(ending: Decision | Ranked) -> Tone:
+class Ending(Protocol):
+    verdict: Verdict | None
+    exit_code: ExitCode
+
+
+def tone_of(ending: Ending) -> Tone:
     if ending.exit_code in (ExitCode.REJECTED, ExitCode.INVALID):
         return "bad"
     return "good" if ending.exit_code == ExitCode.OK and ending.verdict != Verdict.HOLD else "warn"

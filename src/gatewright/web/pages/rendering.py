@@ -14,7 +14,9 @@ from msgspec.json import format as indented
 
 from gatewright.core import numbers
 from gatewright.core.text import as_text, json_line, shortened
+from gatewright.policy.stability import TIE
 from gatewright.reports.page import template_environment
+from gatewright.reports.tables import tone_of
 
 if TYPE_CHECKING:
     from gatewright.web.access import Person
@@ -41,11 +43,17 @@ def error_page(request: Request, status: int, message: str) -> HTMLResponse:
     return render(request, "error.html", None, status, title=HTTPStatus(status).phrase, message=message)
 
 
+def working_page(request: Request, person: "Person", section: str, message: str) -> HTMLResponse:
+    """It loads itself again until there is something to show."""
+    return render(request, "working.html", person, HTTPStatus.ACCEPTED, section=section, message=message)
+
+
 @cache
 def _environment() -> Environment:
     environment = template_environment(Path(__file__).parents[1] / "templates")
     figures = (numbers.count, numbers.dollars, numbers.duration, numbers.percent, numbers.score)
-    environment.globals.update({write.__name__: write for write in figures})
+    environment.globals.update({write.__name__: write for write in (*figures, tone_of)})
+    environment.globals["TIE"] = TIE
     environment.filters.update(text=_text, snippet=_snippet, when=when)
     return environment
 

@@ -1,5 +1,6 @@
 """Tabs in Chromium that fail a test on any script error, policy violation or request to another site."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -40,6 +41,12 @@ def visit(web_browser):
 
         yield opened
     assert faults == []
+
+
+def aside(work):
+    """Playwright holds this thread's event loop, and a run needs one of its own."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(work).result()
 
 
 def settled(page):

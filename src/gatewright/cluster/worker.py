@@ -3,7 +3,6 @@
 import asyncio
 import os
 import pickle
-import resource
 import socket
 from contextlib import AsyncExitStack, suppress
 from copy import copy
@@ -23,6 +22,7 @@ from gatewright.core.failure import Category, Failure
 from gatewright.suite.environment import Environment
 from gatewright.targets import Request, Target
 from gatewright.targets.answers import settled
+from gatewright.targets.open_files import allow_many_connections
 from gatewright.targets.python.twins import require_apart
 
 
@@ -42,7 +42,7 @@ class Worker:
 
     async def open(self, setup: bytes, variables: dict[str, str | None]) -> GatewrightError | None:
         _silence()
-        _allow_many_connections()
+        allow_many_connections()
         _adopt(variables)
         self._told.update(variables.values())
         try:
@@ -129,13 +129,6 @@ def _silence() -> None:
     with Path(os.devnull).open("wb") as nowhere:
         for stream in (1, 2):
             os.dup2(nowhere.fileno(), stream)
-
-
-def _allow_many_connections() -> None:
-    """A worker inherits its node's soft limit of open files, often 1,024."""
-    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
 def _adopt(variables: dict[str, str | None]) -> None:

@@ -22,13 +22,14 @@ from gatewright.load.preflight import require_answer, require_fields, require_he
 from gatewright.load.routing import Routing
 from gatewright.load.schedule import Leg
 from gatewright.load.users import LoadUsers
-from gatewright.load.vitals import Vitals, allow_many_connections
+from gatewright.load.vitals import Vitals
 from gatewright.policy import LoadEvidence, PhaseRun, decide_load
 from gatewright.runner.grading import Criteria
 from gatewright.runner.job import Job
 from gatewright.runner.trials import TrialMaker
 from gatewright.store import StoredRun
 from gatewright.suite.load import MAX_IN_FLIGHT
+from gatewright.targets.open_files import allow_many_connections
 
 if TYPE_CHECKING:
     from gatewright.tracing import Export

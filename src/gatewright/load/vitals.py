@@ -5,7 +5,6 @@ import errno
 import os
 from array import array
 from collections.abc import Sequence
-from contextlib import suppress
 from time import monotonic
 
 from gatewright.core.trial import Trial
@@ -60,12 +59,3 @@ class Vitals:
             due = monotonic() + _TICK_SECONDS
             await asyncio.sleep(_TICK_SECONDS)
             self._loop_lags.append(max(0, monotonic() - due) * 1000)
-
-
-def allow_many_connections() -> None:
-    """The usual soft limit of 1,024 open files is far below what a load needs."""
-    with suppress(ImportError, ValueError, OSError):
-        import resource
-
-        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))

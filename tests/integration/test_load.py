@@ -10,7 +10,9 @@ from aiohttp import web
 
 from gatewright.experiment.run import RunOptions
 from gatewright.experiment.schemas import result_schema, suite_schema
+from gatewright.load import vitals
 from gatewright.load.run import LoadTest
+from tests.support.evidence import trial as made_trial
 from tests.support.project import Ran
 
 READ = {"delta": "delta.text", "output": "answer.text", "tools": "thinking.tool", "cost": "complete.usd"}
@@ -22,6 +24,12 @@ USERS = """
     def create(index): return {"id": index, "token": f"canary-token-{index}"}
     def remove(user): open("removed", "a").write(f"{user['id']} ")
 """
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """A busy machine must not make the generator the bottleneck. Tests of that undo this."""
+    monkeypatch.setattr(vitals, "_NOTICEABLE_MS", 60_000)
 
 
 def chat(seconds=0.02, tools=lambda text: ["ab"[int(text[1:]) % 2]]):
@@ -197,9 +205,26 @@ def test_a_second_signal_still_leaves_no_user(project, serve):
     assert (run.returncode, set((project.folder / "removed").read_text().split())) == (130, {"0", "1", "2"})
 
 
-def test_a_generator_that_cannot_keep_up_is_no_result(project, serve):
+def test_a_generator_that_cannot_keep_up_is_no_result(project, serve, monkeypatch):
+    monkeypatch.setattr(vitals, "_NOTICEABLE_MS", 50)
     ran = load(project, serve(chat(0)), {"name": "flood", "rate": 50_000, "requests": 2500})
     assert (ran.code, "generator was the bottleneck" in ran.reason) == (3, True)
+
+
+def test_one_long_stall_is_not_taken_for_a_slow_server(monkeypatch):
+    monkeypatch.setattr(vitals, "_NOTICEABLE_MS", 50)
+
+    async def measure():
+        watched = vitals.Vitals("batches", 0)
+        await asyncio.sleep(0.5)
+        watched.sent(0)
+        await asyncio.sleep(0.5)
+        time.sleep(0.5)
+        await asyncio.sleep(0.05)
+        watched.answered(made_trial("c", "candidate", {"latency_ms": 1050}))
+        return watched.finish()
+
+    assert "generator was the bottleneck" in asyncio.run(measure()).bottleneck
 
 
 def test_the_budget_ends_a_load_and_what_was_answered_is_graded(project, serve):

@@ -56,6 +56,10 @@ class Vitals:
 
     async def _tick(self) -> None:
         while True:
-            due = monotonic() + _TICK_SECONDS
+            due, busy = monotonic() + _TICK_SECONDS, self.in_flight
             await asyncio.sleep(_TICK_SECONDS)
-            self._loop_lags.append(max(0, monotonic() - due) * 1000)
+            # A pause must not thin out the lag, and a stall counts for every tick that it swallowed.
+            if busy or self.in_flight:
+                late = max(0, monotonic() - due)
+                missed = range(int(late / _TICK_SECONDS) + 1)
+                self._loop_lags.extend((late - tick * _TICK_SECONDS) * 1000 for tick in missed)

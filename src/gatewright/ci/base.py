@@ -58,7 +58,7 @@ def deploy_tag(pipeline: Pipeline) -> str | None:
 
 def changed_files(pipeline: Pipeline, commit: str) -> list[str]:
     """Committed or not. A rename counts under both names."""
-    git = Git(pipeline.folder / pipeline.git.run("rev-parse", "--show-cdup").strip())
+    git = pipeline.git.top
     names = git.names("diff", "--name-only", "--no-renames", "--ignore-submodules=none", commit, "--")
     names += git.names("ls-files", "--others", "--exclude-standard")
     return sorted({os.path.relpath(git.folder / name, pipeline.folder) for name in names})

@@ -1,15 +1,18 @@
 """`gatewright.ci.yaml`: a repository's services, their tests, and the suites that guard them."""
 
+import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from gatewright.ci.docs.settings import DocsSettings
+from gatewright.core.digest import digest
 from gatewright.core.errors import InputError, did_you_mean
+from gatewright.core.redaction import Redactor
 from gatewright.curation.source import folders_up
 from gatewright.files.git import Git
 from gatewright.files.text import shown
@@ -30,6 +33,14 @@ class Requirements(Settings):
     tcp: Texts = Field(default=[], description="Each host:port that must accept a connection.")
     commands: Texts = Field(default=[], description="Programs that must be on PATH.")
 
+    @field_validator("tcp")
+    @classmethod
+    def _have_ports(cls, addresses: list[str]) -> list[str]:
+        for host, _, port in (address.rpartition(":") for address in addresses):
+            if not (host and "/" not in host and port.isdecimal() and 0 < int(port) < 2**16):
+                raise ValueError("Write each as host:port, such as localhost:5432")
+        return addresses
+
 
 class TestSettings(Settings):
     run: Command = Field(description="A shell command, run in the service's folder.")
@@ -39,12 +50,17 @@ class TestSettings(Settings):
     coverage: Texts = Field(default=[], description="Its LCOV or Cobertura reports.")
     artifacts: Texts = Field(default=[], description="Screenshots, video and traces to keep on a failure.")
 
+    @property
+    def outputs(self) -> list[str]:
+        return [*self.junit, *self.coverage, *self.artifacts]
+
 
 class Service(Settings):
     paths: Texts = Field(min_length=1, description="Its folders, files or globs.")
     dir: str | None = Field(None, description="Where its commands run. Default: its first folder.")
     needs: Texts = Field(default=[], description="The services that it is built on.")
     build: Command | None = None
+    build_timeout: Seconds = 1800
     tests: dict[Layer, TestSettings] = Field(default={}, description="By layer.")
     release: Any = Field(None, description="How `gatewright release` deploys it.")
 
@@ -54,12 +70,19 @@ class Guard(Settings):
     paths: Texts = Field(default=[], description="What triggers it, besides the files that it reads.")
 
 
+class RepairSettings(Settings):
+    run: Command = Field(description="A shell command. The failure's log is in $GATEWRIGHT_FAILURE_LOG.")
+    timeout: Seconds = 1800
+    protect: Texts = Field(default=[], description="What it must not change, besides tests and their config.")
+    recent: int = Field(5, ge=1, description="It is skipped if one of so many commits is a repair.")
+
+
 class PipelineSettings(Settings):
     deploy_tag: str = Field("deploy-*", min_length=1, description="The pattern of the tags of releases.")
     services: dict[Annotated[str, Field(pattern=r"^\w[\w.-]{0,59}$")], Service] = Field(default={})
     suites: list[Guard] = Field(default=[])
     docs: DocsSettings = DocsSettings()
-    repair: Any = Field(None, description="A command that may mend failed tests.")
+    repair: RepairSettings | None = Field(None, description="A command that may mend failed tests.")
     release: Any = Field(None, description="What `gatewright release` does for all services.")
 
 
@@ -92,6 +115,20 @@ class Pipeline:
     @property
     def git(self) -> Git:
         return Git(self.folder)
+
+    @property
+    def digest(self) -> str:
+        """Of what is built and tested, and how."""
+        services = self.settings.services.items()
+        return digest({name: each.model_dump(exclude={"release"}) for name, each in services})
+
+    def redactor(self) -> Redactor:
+        """It also hides the variables that tests require, as a suite's are hidden."""
+        for service in self.settings.services.values():
+            for name in (name for layer in service.tests.values() for name in layer.requires.env):
+                if os.environ.get(name):
+                    self.environment.expand(f"${{{name}}}", "")
+        return self.environment.redactor()
 
     def folder_of(self, name: str) -> Path:
         service = self.settings.services[name]

@@ -1,6 +1,7 @@
 """Runs one of the user's shell commands, with a deadline and a redacted log."""
 
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Mapping
@@ -17,6 +18,7 @@ from gatewright.core.redaction import Redactor
 
 MAX_LOG_BYTES = 8 * 2**20
 _GRACE_SECONDS = 3
+_COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,12 @@ def run_step(
             if not (starts_a_server and exit_code == 0):
                 _end_tree(process.pid, marker)
                 process.poll()
-        return Step(exit_code, seconds, redactor.text(_end_of(log)))
+        return Step(exit_code, seconds, redactor.text(without_colour(_end_of(log))))
+
+
+def without_colour(text: str) -> str:
+    """Do this before redacting: a highlighted difference can split a secret."""
+    return _COLOUR.sub("", text)
 
 
 def _end_tree(group: int, marker: str) -> None:

@@ -17,6 +17,11 @@ class Git:
 
     folder: Path
 
+    @property
+    def top(self) -> "Git":
+        """The same repository, seen from its root."""
+        return Git((self.folder / self.run("rev-parse", "--show-cdup").strip()).resolve())
+
     def run(self, *arguments: str | Path, given: str = "", env: Mapping[str, str] | None = None) -> str:
         try:
             done = subprocess.run(

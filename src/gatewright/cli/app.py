@@ -9,6 +9,7 @@ from gatewright.cli import (
     calibrate,
     changed,
     dataset,
+    docs,
     monitor,
     prune,
     review,
@@ -60,6 +61,7 @@ for command in (
     sync.sync,
     prune.prune,
     changed.changed,
+    docs.docs,
     setup.schema,
 ):
     app.command()(command)

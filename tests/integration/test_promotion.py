@@ -119,6 +119,7 @@ def test_of_runs_that_share_a_database_only_one_gets_the_split(frozen, new, post
 def test_a_ci_job_with_nowhere_to_keep_the_record_has_no_result(frozen, monkeypatch):
     project = frozen()
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_EVENT_NAME", "workflow_dispatch")
     assert project.run(lane="promotion").code == 3
 
 

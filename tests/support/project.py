@@ -107,7 +107,7 @@ class Project:
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    for name in ("GATEWRIGHT_DB", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
+    for name in ("GATEWRIGHT_DB", "OPENAI_API_KEY", "OPENAI_BASE_URL", "GITHUB_ACTIONS", "GITLAB_CI"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path)

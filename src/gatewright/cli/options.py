@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -23,6 +23,10 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON, and noth
 Cache = Annotated[bool, Option("--cache", help="Reuse models' and judges' answers from earlier runs.")]
 Ray = Annotated[
     str | None, Option(metavar="ADDRESS", help="Make the calls on this Ray cluster, or a `local` one.")
+]
+FailOn = Annotated[
+    Literal["true", "false", "when-stable"] | None,
+    Option(help="Whether a drop in quality is exit 1. Gates always are. Default: the suite's, or true."),
 ]
 PipelinePath = Annotated[
     Path | None, Option("--config", metavar="FILE", help="Default: gatewright.ci.yaml, here or above.")

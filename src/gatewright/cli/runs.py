@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from gatewright.cli.options import DEFAULT_SUITE, Cache, Db, Json, Out, Ray, SuitePath
+from gatewright.cli.options import DEFAULT_SUITE, Cache, Db, FailOn, Json, Out, Ray, SuitePath
 
 if TYPE_CHECKING:
     from gatewright.experiment.run import Experiment
@@ -28,6 +28,7 @@ def run(
         str | None,
         Option(metavar="RUN_ID", help="Keep this run's finished trials (or `last`), and do the rest."),
     ] = None,
+    fail_on_regression: FailOn = None,
     cache: Cache = False,
     db: Db = None,
     ray: Ray = None,
@@ -35,9 +36,11 @@ def run(
 ) -> None:
     """Run a suite's baseline and candidate on its cases, and decide."""
     from gatewright.experiment.run import Experiment
+    from gatewright.suite.blocking import CHOICES
 
     options = {"lane": lane, "early_stop": early_stop, "reason": reason, "resume": resume, "ray": ray}
-    _carry_out(Experiment, suite, as_json, out=out, db=db, cache=cache, **options)
+    blocks = CHOICES[fail_on_regression]
+    _carry_out(Experiment, suite, as_json, out=out, db=db, cache=cache, fail_on_regression=blocks, **options)
 
 
 def load(

@@ -12,10 +12,12 @@ from gatewright.core.record import RunRecord
 from gatewright.core.result import DatasetSummary, Decision, Status
 from gatewright.curation.source import is_out_of_reach
 from gatewright.experiment import history, notes, people, rescoring, static
+from gatewright.experiment.blocking import Blocking
 from gatewright.experiment.evaluation import Evaluation
 from gatewright.experiment.execution import Execution, Progress
 from gatewright.experiment.hosting import host_for
 from gatewright.experiment.outcome import Outcome, publish, publish_error
+from gatewright.experiment.outsiders import refuse_paid_calls, refuse_paid_lane
 from gatewright.experiment.plan import Plan
 from gatewright.experiment.preflight import require_versions_apart
 from gatewright.experiment.provenance import Provenance
@@ -25,6 +27,7 @@ from gatewright.reports import ARTIFACTS
 from gatewright.store import StoredRun
 from gatewright.store.runs import Carried
 from gatewright.store.transfer import portable
+from gatewright.suite.blocking import FailOnRegression
 from gatewright.suite.environment import Environment
 from gatewright.suite.lanes import LANES, PROMOTION, STATIC
 from gatewright.suite.settings import Suite
@@ -51,6 +54,7 @@ class RunOptions:
     rescore: str | None = None
     cache: bool = False
     ray: str | None = None
+    fail_on_regression: FailOnRegression | None = None
     on_progress: Callable[[Progress], None] | None = None
     app_loop: "AbstractEventLoop | None" = None
 
@@ -75,6 +79,7 @@ class Experiment:
         with self.workspace, ExitStack() as cleanup:
             try:
                 self.workspace.clear_out("result.json")
+                refuse_paid_lane(self._options.lane)
                 return publish(self.record(self._load(self._environment), cleanup), self.workspace)
             except GatewrightError as error:
                 with suppress(InputError):
@@ -136,6 +141,7 @@ class Experiment:
         self, plan: Plan, start: Start, source: StoredRun | None = None, carried: Iterable[Carried] = ()
     ) -> RunRecord:
         """`source` is the run that the `carried` trials come from."""
+        refuse_paid_calls(plan.callees)
         runs, provenance = self.workspace.runs, self._provenance
         earlier = history.runs_like(runs, plan)
         if before := source or next(iter(earlier), None):
@@ -166,7 +172,9 @@ class Experiment:
         provenance.dataset.cases = execution.cases
         said = [*notes.plan_notes(plan), *execution.notes(), *notes.history_notes(earlier)]
         said += people.send_to_review(run, decision)
-        result = provenance.result(decision, notes=plan.redactor.data(said))
+        blocking = Blocking(plan, self.workspace, self._options.fail_on_regression)
+        said += () if source else blocking.count_night(decision, provenance.run_id)
+        result = provenance.result(blocking.applied_to(decision), notes=plan.redactor.data(said))
         result = export.finish(result) if export else result
         runs.finish(result)
         return portable(replace(run, result=result))

@@ -83,7 +83,7 @@ class Ending(Protocol):
 def tone_of(ending: Ending) -> Tone:
     if ending.exit_code in (ExitCode.REJECTED, ExitCode.INVALID):
         return "bad"
-    return "good" if ending.exit_code == ExitCode.OK and ending.verdict != Verdict.HOLD else "warn"
+    return "good" if ending.exit_code == ExitCode.OK and ending.verdict in (Verdict.PROMOTE, None) else "warn"
 
 
 def arm_title(name: str) -> str:

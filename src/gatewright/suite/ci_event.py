@@ -37,7 +37,7 @@ class CiEvent:
 
 def current_event(variables: Mapping[str, str] = os.environ) -> CiEvent | None:
     """None outside GitHub Actions and GitLab CI. What is unknown or unreadable is not trusted."""
-    if variables.get("GITHUB_ACTIONS") or variables.get("GITHUB_EVENT_NAME"):
+    if variables.get("GITHUB_ACTIONS"):
         return _on_github(variables)
     return _on_gitlab(variables) if variables.get("GITLAB_CI") else None
 

@@ -12,6 +12,7 @@ from gatewright.core.trial import BASELINE, CANDIDATE
 from gatewright.files.text import shown
 from gatewright.files.yaml import Document, load_yaml
 from gatewright.policy import Policy
+from gatewright.suite.blocking import FailOnRegression, StableAfter
 from gatewright.suite.environment import Environment
 from gatewright.suite.gates import Gates
 from gatewright.suite.lanes import Dollars, LaneOverrides, Repeats
@@ -57,6 +58,8 @@ class SuiteSettings(Settings):
     seed: int = Field(0, ge=0, description="Fixes the order of cases and the bootstrap.")
     gates: Gates = Field({}, description="A minimum, or {max: ...}, for each metric.")
     policy: Policy = Field(Policy(), description="The margins of the verdict.")
+    fail_on_regression: FailOnRegression = Field(True, description="Whether a drop in quality is exit 1.")
+    stable_after: StableAfter = Field(StableAfter(), description="What `when-stable` waits for.")
     lanes: LaneOverrides | None = Field(None, description="Overrides of the lanes' sizes and budgets.")
     load: Any = Field(None, description="For `gatewright load`: test users, and the phases of the load.")
     langfuse: Any = Field(None, description="Export to Langfuse: {required: true or false}.")

@@ -23,18 +23,21 @@ def _figures(progress: Progress, seconds: float) -> str:
     rate = f"{progress.done / max(seconds, 0.001):,.1f}/s"
     spend = "cost unknown" if progress.spent_usd is None else f"${progress.spent_usd:,.4f} spent"
     failed = [f"{progress.failed:,} failed"] if progress.failed else []
-    return ", ".join([f"{progress.done:,}/{progress.total:,} trials", rate, spend, *failed])
+    total = "" if progress.total is None else f"/{progress.total:,}"
+    return ", ".join([f"{progress.done:,}{total} trials", rate, spend, *failed])
 
 
 class _Lines:
     def __init__(self) -> None:
         self._started = self._shown = 0.0
+        self._task = ""
 
     def __call__(self, progress: Progress) -> None:
         now = monotonic()
-        if not self._started:
-            self._started = self._shown = now
-            print(f"Trials to run: {progress.total:,}", file=sys.stderr, flush=True)
+        if progress.task != self._task:
+            self._task, self._started, self._shown = progress.task, now, now
+            total = "as many as there is time for" if progress.total is None else f"{progress.total:,}"
+            print(f"{progress.task}: {total}", file=sys.stderr, flush=True)
         elif now - self._shown >= _LINE_SECONDS:
             self._shown = now
             print(_figures(progress, now - self._started), file=sys.stderr, flush=True)
@@ -47,12 +50,15 @@ def _bar() -> Iterator[Callable[[Progress], None]]:
 
     columns = (rich.BarColumn(), rich.TextColumn("{task.description}"), rich.TimeRemainingColumn())
     with rich.Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
-        task = bar.add_task("", start=False, visible=False)
+        tasks: dict[str, rich.TaskID] = {}
 
         def show(progress: Progress) -> None:
-            bar.start_task(task)
-            figures = _figures(progress, bar.tasks[0].elapsed or 0)
-            bar.update(task, completed=progress.done, total=progress.total, description=figures, visible=True)
+            if progress.task not in tasks:
+                tasks[progress.task] = bar.add_task("", total=progress.total)
+            figures = _figures(progress, bar.tasks[-1].elapsed or 0)
+            bar.update(
+                tasks[progress.task], completed=progress.done, total=progress.total, description=figures
+            )
             bar.refresh()
 
         yield show

@@ -18,9 +18,10 @@ from gatewright.cluster.messages import Farewell, Reply
 from gatewright.cluster.parcel import Setup
 from gatewright.core.answer import Answer
 from gatewright.core.errors import EvidenceError, GatewrightError
-from gatewright.core.failure import Category, Failure
+from gatewright.core.failure import Failure
+from gatewright.runner.attempt import attempt_within
 from gatewright.suite.environment import Environment
-from gatewright.targets import Request, Target
+from gatewright.targets import Target
 from gatewright.targets.answers import settled
 from gatewright.targets.open_files import allow_many_connections
 from gatewright.targets.python.twins import require_apart
@@ -64,7 +65,7 @@ class Worker:
         try:
             # Both the deadline and the latency begin here, after any queue.
             started = monotonic()
-            result = await self._within_deadline([target, *target.fallbacks][depth], request)
+            result = await attempt_within(self._timeout, [target, *target.fallbacks][depth], request)
             elapsed_ms = round((monotonic() - started) * 1000, 3)
             result, effects = _timed(result, elapsed_ms), target.take_effects(request)
             return Reply(result, effects, self._secrets_in([result, effects]), elapsed_ms)
@@ -84,17 +85,6 @@ class Worker:
                 return self._explained(error)
         strays = {name: target.take_effects(None) for name, target in self._arms.items()}
         return Farewell(strays, self._secrets_in(strays))
-
-    async def _within_deadline(self, target: Target, request: Request) -> Answer | Failure:
-        try:
-            async with asyncio.timeout(self._timeout):
-                return await target.attempt(request)
-        except TimeoutError:
-            return Failure(target.on_timeout, f"no answer within {self._timeout:g} s")
-        except EvidenceError:
-            raise
-        except Exception as error:
-            return Failure(Category.APP_ERROR, f"{type(error).__name__}: {error}")
 
     def _secrets_in(self, value: Any) -> dict[str, str]:
         """Checks must see the real answer, so it is the coordinator that redacts. Other secrets stay here."""

@@ -79,7 +79,7 @@ class Answer:
     first_token_ms: float | None = None
 
 
-Summable = TypeVar("Summable", float, Usage)
+Summable = TypeVar("Summable", int, float, Usage)
 
 
 def known_sum(parts: Sequence[Summable | None]) -> Summable | None:

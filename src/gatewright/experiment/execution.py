@@ -23,20 +23,26 @@ if TYPE_CHECKING:
     from gatewright.tracing import Export
 
 _PROGRESS_SECONDS = 0.2
+_TRIALS = "Trials to run"
 
 
 @dataclass(frozen=True)
 class Progress:
+    """`total` is None where the work is bounded by time."""
+
     done: int
-    total: int
+    total: int | None
     failed: int
     spent_usd: float | None
+    task: str = _TRIALS
 
 
 OnProgress = Callable[[Progress], None] | None
 
 
 class Execution(ABC):
+    task = _TRIALS
+
     def __init__(self, plan: Plan, run: StoredRun, export: "Export | None", *, cache: bool) -> None:
         self.plan = plan
         self.brake, self.budget = Brake(), Budget(plan.lane.budget_usd)
@@ -62,7 +68,7 @@ class Execution(ABC):
         """How many the run has planned so far."""
 
     @abstractmethod
-    def trials_done_and_due(self) -> tuple[int, int]: ...
+    def trials_done_and_due(self) -> tuple[int, int | None]: ...
 
     def notes(self) -> Iterator[str]:
         yield from self.recorder.notes()
@@ -109,7 +115,7 @@ class Execution(ABC):
             show(self._progress())
 
     def _progress(self) -> Progress:
-        return Progress(*self.trials_done_and_due(), self.recorder.failed, self.budget.spent_usd)
+        return Progress(*self.trials_done_and_due(), self.recorder.failed, self.budget.spent_usd, self.task)
 
     def _with_cause(self, decision: Decision) -> Decision:
         insufficient = decision.exit_code is ExitCode.INSUFFICIENT

@@ -18,7 +18,7 @@ class Backlog:
     def __init__(self, file: IO[bytes], job_at: Callable[[int, int], Job], sink: Sink) -> None:
         self._file, self._job_at, self._sink = file, job_at, sink
         self._grading: dict[tuple[int, int], Job] = {}
-        self.size = 0
+        self.size = self.graded = 0
 
     def add(self, position: int, trial: Trial) -> None:
         pickle.dump((position, trial), self._file)
@@ -45,4 +45,5 @@ class Backlog:
 
     async def _keep(self, job: Job, trial: Trial) -> None:
         del self._grading[job.position, job.repeat]
+        self.graded += 1
         await self._sink(job, trial)

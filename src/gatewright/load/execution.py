@@ -10,6 +10,7 @@ from tempfile import TemporaryFile
 from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from gatewright.core.answer import known_sum
 from gatewright.core.case import Case
 from gatewright.core.result import Decision, Status
 from gatewright.core.trial import CANDIDATE, LoadMark, Trial
@@ -47,7 +48,12 @@ class _Query(NamedTuple):
     routing: Routing
 
 
+_SENDING, _GRADING = "Requests to send", "Answers to grade"
+
+
 class LoadExecution(Execution):
+    task = _SENDING
+
     def __init__(self, plan: Plan, run: StoredRun, export: "Export | None", script: Script) -> None:
         super().__init__(plan, run, export, cache=False)
         self._script, self._section = script, plan.suite.section["load"]
@@ -68,14 +74,17 @@ class LoadExecution(Execution):
     def cases(self) -> int:
         return len(self._repeats)
 
-    def trials_done_and_due(self) -> tuple[int, int]:
-        return self._backlog.size, max(self._sent, sum(leg.requests or 0 for leg in self._script.legs))
+    def trials_done_and_due(self) -> tuple[int, int | None]:
+        if self.task == _GRADING:
+            return self._backlog.graded, self._backlog.size
+        return self._backlog.size, known_sum([leg.requests for leg in self._script.legs])
 
     async def make_trials(self) -> None:
         allow_many_connections()
         async with AsyncExitStack() as users:
             await self.brake.unless_halted(self._prepare(users))
             await self.brake.unless_halted(self._send_phases())
+        self.task = _GRADING
         await self._backlog.grade(TrialMaker(self.plan.arms, self.terms), self.terms)
 
     def decide(self) -> Decision:

@@ -1,6 +1,5 @@
 """Calls to one target: cache, deadline, retries and cost, with every attempt on record."""
 
-import asyncio
 import random
 from contextlib import nullcontext
 from itertools import count
@@ -8,10 +7,10 @@ from time import monotonic, time
 
 from gatewright.core.answer import Answer
 from gatewright.core.digest import digest
-from gatewright.core.errors import EvidenceError
 from gatewright.core.failure import FATAL, OUTAGE, TRANSIENT, Category, Failure
 from gatewright.core.result import Status
 from gatewright.core.trial import Attempt
+from gatewright.runner.attempt import attempt_within
 from gatewright.runner.budget import Hold
 from gatewright.runner.health import Health
 from gatewright.runner.terms import Terms
@@ -116,7 +115,8 @@ class Route:
         """`presumed` is what the call counts as, should it not say what it cost."""
         async with self._health:
             started_at, started = time(), monotonic()
-            result = await self._within_deadline(request)
+            result = await attempt_within(self._terms.timeout, self._target, request)
+            result = settled(result) if isinstance(result, Answer) else result
             elapsed_ms = round((monotonic() - started) * 1000, 3)
             if isinstance(result, Answer) or result.category not in OUTAGE:
                 self._health.answered()
@@ -134,18 +134,6 @@ class Route:
 
     def _saw_cost(self, cost: float) -> None:
         self._highest_cost = max(self._highest_cost or 0.0, cost)
-
-    async def _within_deadline(self, request: Request) -> Answer | Failure:
-        try:
-            async with asyncio.timeout(None if self._target.own_deadline else self._terms.timeout):
-                result = await self._target.attempt(request)
-            return settled(result) if isinstance(result, Answer) else result
-        except TimeoutError:
-            return Failure(self._target.on_timeout, f"no answer within {self._terms.timeout:g} s")
-        except EvidenceError:  # our own trouble, which must not score against the target
-            raise
-        except Exception as error:  # a fault in one attempt must not end the others
-            return Failure(Category.APP_ERROR, f"{type(error).__name__}: {error}")
 
     def _record(self, result: Answer | Failure, *, cached: bool = False) -> Attempt:
         target = self._target

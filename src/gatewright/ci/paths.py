@@ -35,7 +35,11 @@ def is_for_people(name: str) -> bool:
     return bool(_FOR_PEOPLE.fullmatch(posixpath.basename(name)))
 
 
+def is_workspace_file(file: str) -> bool:
+    return bool(_WORKSPACE_FILES.fullmatch(file))
+
+
 def governs(name: str, folder: str) -> bool:
     """Whether this is a manifest or a lock file above `folder`."""
     home, file = posixpath.split(name)
-    return bool(_WORKSPACE_FILES.fullmatch(file)) and (not home or folder.startswith(f"{home}/"))
+    return is_workspace_file(file) and (not home or folder.startswith(f"{home}/"))

@@ -8,15 +8,18 @@ from gatewright import __version__
 from gatewright.cli import (
     calibrate,
     changed,
+    ci,
     dataset,
     docs,
     monitor,
     prune,
+    release,
     review,
     runs,
     serve,
     setup,
     sync,
+    test,
     token,
 )
 
@@ -61,7 +64,10 @@ for command in (
     sync.sync,
     prune.prune,
     changed.changed,
+    ci.ci,
+    test.test,
     docs.docs,
+    release.release,
     setup.schema,
 ):
     app.command()(command)

@@ -3,21 +3,67 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument
+from typer import Argument, Option
+
+from gatewright.cli.options import DEFAULT_SUITE
 
 
-def init(folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to write it.")] = Path()) -> None:
-    """Write a small suite that runs as it stands."""
+def init(
+    folder: Annotated[
+        Path, Argument(metavar="[DIR]", help="Where to write it. With --github, the suite or its folder.")
+    ] = Path(),
+    github: Annotated[bool, Option("--github", help="Write GitHub Actions workflows.")] = False,
+    runs_on: Annotated[
+        str | None, Option(metavar="LABELS", help="Your own runners, as self-hosted,linux. Not for forks.")
+    ] = None,
+    install_from: Annotated[
+        str | None,
+        Option(metavar="SOURCE", help="A git URL or ./path for jobs. Default: where this copy came from."),
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace workflows that exist.")] = False,
+) -> None:
+    """Write a small suite that runs as it stands, or the workflows that run your suites."""
+    from gatewright.core.errors import InputError
     from gatewright.experiment.starter import write_starter
 
+    if github:
+        _init_github(folder, runs_on, install_from, force=force)
+        return
+    if runs_on or install_from or force:
+        raise InputError("init", "these options are for workflows", "Add --github.")
     written = write_starter(folder)
     suite = "" if folder == Path() else f" {written[0]}"
     print(f"Wrote {', '.join(map(str, written))}.\nNext: gatewright run{suite}")
 
 
-def schema(of: Annotated[Literal["suite", "result"], Argument(help="Which file.")] = "suite") -> None:
-    """Print the JSON Schema of the suite, or of result.json."""
+def _init_github(place: Path, runs_on: str | None, install_from: str | None, *, force: bool) -> None:
+    from os.path import relpath
+
+    from gatewright.ci.evaluations import pipeline_here
+    from gatewright.ci.github.origin import installed_from, source_given
+    from gatewright.ci.github.scaffold import HOSTED, require_root, runner_labels, scaffold
+    from gatewright.experiment.starter import write_starter
+
+    require_root()
+    labels = runner_labels(HOSTED if runs_on is None else runs_on)
+    source = source_given(install_from) if install_from else installed_from()
+    pipeline = pipeline_here()
+    suite = place if place.suffix in (".yaml", ".yml") else place / DEFAULT_SUITE
+    described = pipeline.settings.suites or (pipeline.settings.services and not suite.exists())
+    bare = [] if described and place == Path() else [Path(relpath(suite)).as_posix()]
+    written = write_starter(place) if bare and suite != place and not suite.exists() else []
+    workflows = scaffold(pipeline, bare, labels, source)
+    workflows.write(force=force)
+    print("Wrote", *(f"  {path}" for path in [*written, *workflows.files]), sep="\n")
+    print("Still to do", *(f"  {line}" for line in workflows.todo), sep="\n")
+
+
+def schema(
+    of: Annotated[Literal["suite", "result", "pipeline"], Argument(help="Which file.")] = "suite",
+) -> None:
+    """Print the JSON Schema of the suite, of result.json, or of gatewright.ci.yaml."""
+    from gatewright.ci.schema import pipeline_schema
     from gatewright.cli.display import show_json
     from gatewright.experiment.schemas import result_schema, suite_schema
 
-    show_json(suite_schema() if of == "suite" else result_schema())
+    show_json({"suite": suite_schema, "result": result_schema, "pipeline": pipeline_schema}[of]())

@@ -14,12 +14,12 @@ from gatewright.suite.settings import DatasetSettings, SuiteSettings
 from gatewright.targets import TARGET_KINDS
 from gatewright.tracing.settings import LangfuseSettings, OtlpSettings
 
-_DRAFT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+DRAFT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 _VARIABLE = {"type": "string", "pattern": r"\$\{"}
 
 
 def result_schema() -> dict[str, Any]:
-    return _DRAFT | msgspec.json.schema(Result)
+    return DRAFT | msgspec.json.schema(Result)
 
 
 def suite_schema() -> dict[str, Any]:
@@ -49,7 +49,7 @@ def suite_schema() -> dict[str, Any]:
     for arm in ("baseline", "candidate"):
         keys[arm]["$ref"] = "#/$defs/Target"
     keys["candidates"]["anyOf"] = [{"type": "object", "additionalProperties": {"$ref": "#/$defs/Target"}}]
-    return _DRAFT | suite | {"title": "Gatewright suite", "$defs": definitions}
+    return DRAFT | suite | {"title": "Gatewright suite", "$defs": definitions}
 
 
 def _allow_variable(setting: dict[str, Any]) -> None:

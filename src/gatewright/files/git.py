@@ -22,10 +22,17 @@ class Git:
         """The same repository, seen from its root."""
         return Git((self.folder / self.run("rev-parse", "--show-cdup").strip()).resolve())
 
-    def run(self, *arguments: str | Path, given: str = "", env: Mapping[str, str] | None = None) -> str:
+    def run(
+        self,
+        *arguments: str | Path,
+        given: str = "",
+        env: Mapping[str, str] | None = None,
+        config: Mapping[str, str] | None = None,
+    ) -> str:
+        settings = [part for key, value in (config or {}).items() for part in ("-c", f"{key}={value}")]
         try:
             done = subprocess.run(
-                ["git", *arguments],
+                ["git", *settings, *arguments],
                 cwd=self.folder,
                 env={**os.environ, "GIT_TERMINAL_PROMPT": "0", **(env or {})},
                 input=os.fsencode(given),

@@ -7,7 +7,7 @@ from pathlib import Path
 from gatewright.ci.pipeline import Pipeline, TestSettings
 from gatewright.ci.steps import Step, run_step
 from gatewright.ci.testing.coverage import MergedCoverage
-from gatewright.ci.testing.folder import ARTIFACTS, LOGS
+from gatewright.ci.testing.folder import ARTIFACTS, LOGS, write_log
 from gatewright.ci.testing.junit import read_junit
 from gatewright.ci.testing.outputs import Outputs, keep
 from gatewright.ci.testing.report import Case, Counts, Status, StepResult
@@ -16,8 +16,6 @@ from gatewright.core.errors import InputError
 from gatewright.core.redaction import Redactor
 from gatewright.core.text import shortened, well_formed
 from gatewright.experiment.workspace import writing_to
-from gatewright.files.writing import replace_text
-from gatewright.reports.escaping import literal
 
 _NO_SUCH_COMMAND = 127
 _MAX_NAMED_FAILURES = 50
@@ -43,8 +41,7 @@ class Bench:
         outputs = Outputs(folder, settings.outputs)
         step = run_step(settings.run, folder, self.redactor, timeout=settings.timeout)
         result.seconds, result.log = round(step.seconds, 3), f"{LOGS}/{result.name}.log"
-        lines = step.log.replace("\r\n", "\n").expandtabs().split("\n")
-        replace_text(self.out / result.log, "\n".join(map(literal, lines)))
+        write_log(self.out / result.log, step.log)
         cases, fault = self._read(settings.junit, outputs)
         self.cases[result.name] = cases
         result.tests = Counts.of(cases) if cases or (settings.junit and not fault) else None

@@ -8,7 +8,7 @@ import msgspec
 
 from gatewright.ci.pipeline import Pipeline
 from gatewright.ci.testing.folder import RESULT, kept_runs
-from gatewright.ci.testing.report import TestReport, worst
+from gatewright.ci.testing.report import DOCS, TestReport, worst
 from gatewright.core.result import ExitCode
 
 
@@ -28,7 +28,7 @@ def passed_for(pipeline: Pipeline, commit: str, services: Iterable[str], folder:
 
 def _passed(service: str, newest_first: Sequence[TestReport]) -> bool:
     for run in newest_first:
-        if worst(step for step in run.steps if step.service == service) == "failed":
+        if worst(step for step in run.steps if step.service == service and step.layer != DOCS) == "failed":
             return False
         if run.exit_code == ExitCode.OK and run.layers is None and service in run.services:
             return True

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from gatewright.core.result import ExitCode
 
 Status = Literal["passed", "failed", "blocked"]
-BUILD = "build"
+BUILD, DOCS = "build", "docs"
 
 
 class Case(Struct, frozen=True):
@@ -62,7 +62,7 @@ class StepResult(Struct, kw_only=True):
 
     @property
     def name(self) -> str:
-        return f"{self.service}.{self.layer}"
+        return DOCS if self.layer == DOCS else f"{self.service}.{self.layer}"
 
 
 class Lane(Struct, frozen=True):

@@ -9,7 +9,7 @@ from gatewright.ci.testing import folder
 from gatewright.ci.testing.bench import Bench
 from gatewright.ci.testing.coverage import MergedCoverage
 from gatewright.ci.testing.junit import merged_junit
-from gatewright.ci.testing.report import BUILD, Counts, Lane, StepResult, TestReport, worst
+from gatewright.ci.testing.report import BUILD, DOCS, Counts, Lane, StepResult, TestReport, worst
 from gatewright.ci.testing.tree import has_edits, is_clean
 from gatewright.core.errors import InputError, did_you_mean
 from gatewright.core.result import ExitCode
@@ -25,6 +25,9 @@ def run_tests(
     services: list[str] | None,
     layers: list[str] | None,
     out: Path,
+    *,
+    docs: bool = False,
+    notes: Sequence[str] = (),
     on_step: Callable[[StepResult], None] = lambda _: None,
 ) -> TestReport:
     """None stands for all services, or all layers. What they need is built, and not tested."""
@@ -41,15 +44,20 @@ def run_tests(
         services=chosen,
         layers=layers if layers and set(layers) != set(LAYERS) else None,
     )
-    bench = Bench(pipeline, out, pipeline.redactor(), MergedCoverage(pipeline.folder))
+    bench = Bench(pipeline, out, pipeline.redactor(), MergedCoverage(pipeline.folder), notes=list(notes))
+    service = layer = DOCS
     try:
+        if docs:
+            from gatewright.ci.testing.docs import docs_step
+
+            report.steps.append(docs_step(pipeline, out))
+            on_step(report.steps[0])
         for service, layer, settings in plan:
             step = _unbuilt(pipeline, service, layer, report.steps) or bench.run(service, layer, settings)
             report.steps.append(step)
             on_step(step)
         report.exit_code, report.reasons = _EXIT_CODES[worst(report.steps)], _reasons(report.steps)
     except KeyboardInterrupt:
-        service, layer, _ = plan[min(len(report.steps), len(plan) - 1)]
         report.steps.append(StepResult(service=service, layer=layer, status="blocked", reason="interrupted"))
     report.clean = report.clean and pipeline.git.commit("HEAD") == commit and not has_edits(pipeline)
     _finish(report, bench)
@@ -102,7 +110,7 @@ def _reasons(steps: Sequence[StepResult]) -> list[str]:
 
 def _finish(report: TestReport, bench: Bench) -> None:
     pipeline, out = bench.pipeline, bench.out
-    for layer in (BUILD, *LAYERS):
+    for layer in (DOCS, BUILD, *LAYERS):
         if steps := [step for step in report.steps if step.layer == layer]:
             cases = list(chain.from_iterable(bench.cases.get(step.name, ()) for step in steps))
             names, seconds = [step.service for step in steps], round(sum(step.seconds for step in steps), 3)

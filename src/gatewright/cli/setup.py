@@ -65,5 +65,9 @@ def schema(
     from gatewright.ci.schema import pipeline_schema
     from gatewright.cli.display import show_json
     from gatewright.experiment.schemas import result_schema, suite_schema
+    from gatewright.release.settings import ReleaseSettings, ServiceRelease
 
-    show_json({"suite": suite_schema, "result": result_schema, "pipeline": pipeline_schema}[of]())
+    if of == "pipeline":
+        show_json(pipeline_schema(ReleaseSettings, ServiceRelease))
+    else:
+        show_json(suite_schema() if of == "suite" else result_schema())

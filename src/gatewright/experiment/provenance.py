@@ -41,7 +41,7 @@ class Provenance:
             test_split=self.test_split,
             dataset=self.dataset,
             git_sha=self._git_sha,
-            job_url=_job_url(),
+            job_url=job_url(),
         )
 
     def without_evidence(self, status: Status, reason: str) -> Result:
@@ -54,7 +54,7 @@ def _git_sha(folder: Path) -> str | None:
     return Git(folder).commit("HEAD") or os.environ.get("GITHUB_SHA") or os.environ.get("CI_COMMIT_SHA")
 
 
-def _job_url() -> str | None:
+def job_url() -> str | None:
     server, repository, run = (
         os.environ.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID")
     )

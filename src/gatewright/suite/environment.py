@@ -15,6 +15,11 @@ _MIN_PRIVATE_CHARS = 8
 _MIN_SECRET_CHARS = 4
 
 
+def names_in(text: str) -> list[str]:
+    """The variables that `text` refers to."""
+    return [name for escaped, name, _ in _REFERENCE.findall(text) if not escaped]
+
+
 class Environment:
     """Reads variables for a suite, and remembers their values so that they can be redacted.
 

@@ -1,0 +1,126 @@
+"""The workflows that `init --github` writes."""
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import Environment as Templates
+from jinja2 import PackageLoader, StrictUndefined
+
+from gatewright.ci.github.origin import doubts_about
+from gatewright.ci.github.variables import variables_of
+from gatewright.ci.pipeline import Pipeline
+from gatewright.core.errors import InputError
+from gatewright.core.redaction import names_a_secret
+from gatewright.files.git import Git
+from gatewright.files.writing import replace_text
+from gatewright.suite.environment import Environment
+from gatewright.suite.lanes import NIGHTLY, PROMOTION, SMOKE, STATIC
+from gatewright.suite.settings import Suite
+
+SETUP = Path(".github/actions/gatewright/action.yml")
+WORKFLOWS = Path(".github/workflows")
+HOSTED = "ubuntu-latest"
+PINS = {
+    "checkout": "actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1",
+    "download_artifact": "actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1",
+    "setup_python": "actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0",
+    "upload_artifact": "actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1",
+}
+
+
+@dataclass(frozen=True)
+class Scaffold:
+    """`files` are relative to the repository's root. `todo` is what only its owner can do."""
+
+    files: dict[Path, str]
+    todo: list[str]
+
+    def write(self, *, force: bool) -> None:
+        """Writes nothing if that would change a file, unless forced."""
+        taken = [path for path in self.files if path.exists() or path.is_symlink()]
+        changed = [
+            path for path in taken if not path.is_file() or path.read_bytes() != self.files[path].encode()
+        ]
+        if changed and not force:
+            where = ", ".join(map(str, changed))
+            raise InputError(where, "this would be overwritten", "To replace it, add --force.")
+        for path, text in self.files.items():
+            replace_text(path, text)
+
+
+def runner_labels(text: str) -> list[str]:
+    labels = [label.strip() for label in text.split(",")]
+    if not all(re.fullmatch(r"[A-Za-z0-9][\w.-]*", label, re.ASCII) for label in labels):
+        raise InputError("--runs-on", f"{text!r} is not a list of labels", "Write it as self-hosted,linux.")
+    return labels
+
+
+def require_root() -> None:
+    if Git(Path()).answer("rev-parse", "--show-cdup"):
+        raise InputError("--github", "GitHub reads workflows at the repository's root", "Run this there.")
+
+
+def scaffold(pipeline: Pipeline, bare: Sequence[str], labels: list[str], source: str | None) -> Scaffold:
+    """Jobs name the `bare` suites. Without any, they run those that the pipeline lists at the time."""
+    listed = [guard.suite for guard in pipeline.settings.suites]
+    suites = bare or listed
+    for name in bare:
+        if "${{" in name or name.startswith(("-", "../")) or not name.isprintable():
+            fix = "Give it a plain name, inside the repository."
+            raise InputError(name, "a workflow cannot name this suite", fix)
+    loaded = [Suite.load(pipeline.folder / name, Environment(offline=True)) for name in suites]
+    of_suites = variables_of([suite.section.raw for suite in loaded])
+    services = pipeline.settings.services.values()
+    required = [
+        f"${{{name}}}" for each in services for test in each.tests.values() for name in test.requires.env
+    ]
+    of_tests = variables_of(required)
+    releases = [each.release for each in services if each.release]
+    of_releases = variables_of([releases, pipeline.settings.release])
+    facts = {
+        **PINS,
+        "source": source or "",
+        "suites": "".join(f" {shlex.quote(name)}" for name in bare),
+        "hosted": HOSTED,
+        "labels": labels,
+        "labels_json": json.dumps(labels),
+        "names_a_secret": names_a_secret,
+        "of_suites": sorted(of_suites),
+        "of_tests": sorted(of_tests),
+        "of_releases": sorted(of_releases | of_tests | of_suites),
+        "releases": bool(releases),
+        "guarded": bool(listed),
+    }
+    names = [f"evaluation-{lane}.yml" for lane in (STATIC, SMOKE, NIGHTLY, PROMOTION)] if suites else []
+    paths = [SETUP, *(WORKFLOWS / name for name in [*names, *(["pipeline.yml"] if services else [])])]
+    files = {path: _templates().get_template(f"{path.name}.jinja").render(facts) for path in paths}
+    todo = [f"In {SETUP}, {doubt}" for doubt in doubts_about(source)]
+    todo.append(f"In {SETUP}, install what your app and its tests need.")
+    if variables := sorted(of_suites | of_tests | of_releases):
+        todo.append(f"Add these to the repository's Actions secrets: {', '.join(variables)}.")
+    if suites:
+        todo.append("Hand any key that your app reads itself to the jobs' `env`.")
+        todo.append("Make evaluation-static a required check of the default branch.")
+    if releases and listed:
+        todo.append("Set the secret GATEWRIGHT_DB, so that a release finds the verdicts of earlier jobs.")
+    if labels != [HOSTED]:
+        todo.append("Require approval for all outside contributors' workflows: a fork can edit `runs-on`.")
+    elif releases:
+        todo.append("Give the release jobs a way to your servers, or a runner there with --runs-on.")
+    return Scaffold(files, todo)
+
+
+def _templates() -> Templates:
+    """With other marks than the `${{ }}` of workflows."""
+    return Templates(
+        loader=PackageLoader(__package__),
+        variable_start_string="<<",
+        variable_end_string=">>",
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )

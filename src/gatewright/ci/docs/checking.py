@@ -67,7 +67,7 @@ def _findings_in_text(pages: Sequence[Page], tree: Tree, private: Sequence[str])
 
 
 def _surroundings(folder: Path) -> tuple[Tree, Pipeline]:
-    """Outside git, the root is the pipeline's folder, or else the working directory if the pages are in it."""
+    """Outside git, the root is the pipeline's folder, or else the working directory if it holds the pages."""
     above = folders_up(folder)
     file = next((each / FILE_NAME for each in above if (each / FILE_NAME).is_file()), None)
     if (above[-1] / ".git").exists():
@@ -77,7 +77,7 @@ def _surroundings(folder: Path) -> tuple[Tree, Pipeline]:
     if file:
         return Tree(root), Pipeline.load(file)
     defaults = Section.of({}, FILE_NAME, root)
-    return Tree(root), Pipeline(root / FILE_NAME, defaults, PipelineSettings(), Environment())
+    return Tree(root), Pipeline(root / FILE_NAME, defaults, defaults.parse(PipelineSettings), Environment())
 
 
 def _pages_below(folder: Path, tree: Tree, pipeline: Pipeline) -> list[Path]:

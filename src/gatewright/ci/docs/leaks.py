@@ -10,7 +10,7 @@ from gatewright.core.redaction import MASK, Redactor, names_a_secret
 _KNOWN_FORMATS = Redactor({})
 _PLACEHOLDER = re.compile(
     r"example|your|xxxx|\*\*\*|\.\.\.|…|[<{]|\$[A-Z_(]|changeme|placeholder|redacted|dummy|[-_]here\b"
-    r"|^[\w.%-]*:(?:(?:my|db)?[-_]?(?:pass(?:word|wd)?|pwd?|secret|token)|postgres|guest|root|admin|test)$",
+    r"|^[\w.%-]*:(?:(?:my|db)?[-_]?(?:pass(?:word|wd)?|pwd?|secret|token)|postgres|\w{1,5})$",
     re.IGNORECASE,
 )
 _ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]{3,60})[\"'`]?\s{0,3}[:=]\s{0,3}[\"'`]?([\w+/=-]{20,})")

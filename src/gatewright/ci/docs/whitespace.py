@@ -29,6 +29,9 @@ def whitespace_errors(pages: Sequence[Page], tree: Tree, pipeline: Pipeline) -> 
     nothing = git.run("hash-object", "-t", "tree", "--stdin").strip()
     base = find_base(pipeline, None).commit or git.commit("HEAD~") or nothing
     by_name = {page.path.relative_to(tree.root).as_posix(): page for page in pages}
+    known = set(git.names("ls-files", "--cached", "--others", "--exclude-standard"))
+    if by_name and known.isdisjoint(by_name):
+        raise NotRunError("git ignores these files")
     for name, number, problem in _COMPLAINT.findall(_complaints(git, base, list(by_name))):
         if name.startswith('"'):
             name = fsdecode(escape_decode(fsencode(name[1:-1]))[0])

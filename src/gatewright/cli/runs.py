@@ -20,6 +20,9 @@ def run(
         str | None,
         Option(metavar="NAME", help="static, smoke, nightly or promotion. Default: all but the test split."),
     ] = None,
+    against: Annotated[
+        str | None, Option(metavar="GITREF", help="The baseline is this suite's candidate at that commit.")
+    ] = None,
     early_stop: Annotated[bool, Option("--early-stop", help="Stop as soon as the verdict is clear.")] = False,
     reason: Annotated[
         str | None, Option(metavar="TEXT", help="Why a candidate may have the test split again.")
@@ -39,6 +42,7 @@ def run(
     from gatewright.suite.blocking import CHOICES
 
     options = {"lane": lane, "early_stop": early_stop, "reason": reason, "resume": resume, "ray": ray}
+    options["against"] = against
     blocks = CHOICES[fail_on_regression]
     _carry_out(Experiment, suite, as_json, out=out, db=db, cache=cache, fail_on_regression=blocks, **options)
 

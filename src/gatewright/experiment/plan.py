@@ -29,6 +29,7 @@ from gatewright.suite.settings import Suite
 from gatewright.targets import Host, Target, build_target
 
 if TYPE_CHECKING:
+    from gatewright.experiment.against import Against
     from gatewright.tracing import Exporter
 
 
@@ -51,13 +52,14 @@ class Plan:
         *,
         early_stop: bool = False,
         replay: Replay | None = None,
+        against: "Against | None" = None,
     ) -> None:
         self.suite, self.settings, self.host, self.cleanup = suite, suite.settings, host, cleanup
         self.lane = lane_of(lane, self.settings.lanes, self.settings.repeats, self.settings.budget_usd)
         if replay:
             self.lane = replace(self.lane, repeats=None)
         self.early_stop, self.last_look = early_stop, replay.look if replay else None
-        self.exporter = exporter_of(suite)
+        self.against, self.exporter = against, exporter_of(suite)
         self.dataset = cleanup.enter_context(open_dataset(suite))
         file = dataset_file(suite)
         self.frozen = frozen_version(self.dataset, file, suite.section.folder) if file else None
@@ -127,6 +129,7 @@ class Plan:
             "fingerprint": digest(parts),
             "terms": digest([parts, protocol["rules"]]),
             "altered": False,
+            "against": self.against and {"ref": self.against.ref, "commit": self.against.commit},
             "parts": parts,
             "arm_plans": to_builtins(self.arm_plans),
             "dataset_origin": self.dataset.origin and self.redactor.data(self.dataset.origin.summary),
@@ -137,6 +140,8 @@ class Plan:
         }
 
     def _build_arms(self) -> dict[str, Target]:
+        if self.against:
+            return self.against.build_arms(self.host, self.cleanup)
         sections = self.suite.arms
         if self.lane.name == LOAD:
             if CANDIDATE not in sections:

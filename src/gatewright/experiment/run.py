@@ -35,6 +35,7 @@ from gatewright.suite.settings import Suite
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
+    from gatewright.experiment.against import Against
     from gatewright.tracing import Export
 
 Start = Callable[[Plan, StoredRun, "Export | None"], Execution]
@@ -52,6 +53,7 @@ class RunOptions:
     reason: str | None = None
     resume: str | None = None
     rescore: str | None = None
+    against: str | None = None
     cache: bool = False
     ray: str | None = None
     fail_on_regression: FailOnRegression | None = None
@@ -105,10 +107,13 @@ class Experiment:
             )
         host = host_for(suite, self.workspace, cleanup, options.app_loop)
         if options.lane == STATIC and is_out_of_reach(suite):
+            if against := self._against(suite, None):
+                against.build_arms(host, cleanup)
             return static.record_without_cases(suite, host, self._provenance)
         named = options.lane != STATIC and (options.rescore or options.resume)
         source = history.named_run(self.workspace.runs, named, suite.name) if named else None
         carried: Iterable[Carried] = ()
+        planned = partial(Plan, suite, host, cleanup, against=self._against(suite, source))
         if source and options.rescore:
             replay = rescoring.replay_of(source, suite.section, host)
             plan = self.adopt(Plan(suite, host, cleanup, source.result.lane, replay=replay))
@@ -120,15 +125,27 @@ class Experiment:
                 options.lane or source.result.lane,
                 options.early_stop or source.manifest["early_stop"],
             )
-            plan = self.adopt(Plan(suite, host, cleanup, lane, early_stop=early_stop))
+            plan = self.adopt(planned(lane, early_stop=early_stop))
             history.require_resumable(source, plan)
             carried = history.carried_trials(source, plan)
         else:
-            plan = self.adopt(Plan(suite, host, cleanup, options.lane, early_stop=options.early_stop))
+            plan = self.adopt(planned(options.lane, early_stop=options.early_stop))
         if options.lane == STATIC:
             return static.record_of(plan, self._provenance)
         evaluation = partial(Evaluation, earlier=source.result if source else None, cache=options.cache)
         return self.carry_out(plan, evaluation, source, carried)
+
+    def _against(self, suite: Suite, source: StoredRun | None) -> "Against | None":
+        """A resumed run keeps the commit that it began with, though the ref may have moved."""
+        options = self._options
+        before = (source and options.resume and source.manifest.get("against")) or {}
+        if (ref := before.get("ref") if options.against is None else options.against) is None:
+            return None
+        if options.ray:
+            raise InputError("--against", "the baseline's checkout cannot be sent to Ray", "Leave out --ray.")
+        from gatewright.experiment.against import Against
+
+        return Against(suite, ref, before["commit"] if ref == before.get("ref") else None)
 
     def adopt(self, plan: Plan) -> Plan:
         self.workspace.spare(self._environment.files, ARTIFACTS)

@@ -8,6 +8,7 @@ from tests.support.parts import require
 pytest_plugins = [
     "tests.support.desks",
     "tests.support.exports",
+    "tests.support.github",
     "tests.support.langfuse",
     "tests.support.local_llm",
     "tests.support.monitors",
@@ -15,6 +16,7 @@ pytest_plugins = [
     "tests.support.phoenix",
     "tests.support.postgres",
     "tests.support.project",
+    "tests.support.releases",
     "tests.support.repository",
     "tests.support.server",
     "tests.support.web",

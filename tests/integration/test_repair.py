@@ -108,7 +108,7 @@ def test_an_unproven_repair_leaves_nothing(repository, broken, github, monkeypat
 
 
 def test_a_repair_must_not_break_a_service_that_was_not_run(repository, broken):
-    other = {"paths": ["other"], "tests": {"unit": {"run": "test ! -e flag"}}}
+    other = {"paths": ["other"], "tests": {"unit": {"run": "! ls | grep -q fla."}}}
     broken(f"{MEND}; touch other/flag", other=other)
     base = repository.commit({"other/code": ""})
     repository.commit({"app/answer": "6"})

@@ -11,7 +11,6 @@ import pytest
 from ruamel.yaml import YAML
 
 from gatewright.ci.pipeline import Pipeline
-from gatewright.ci.schema import pipeline_schema
 from gatewright.ci.testing import passed_for, run_tests
 from tests.support.processes import assert_ends
 
@@ -144,7 +143,8 @@ def test_nothing_kept_or_shown_holds_a_secret_or_a_ci_command(repository):
     script = r"""
         echo "::error::$SIGNING"; mkdir -p shots; echo "$SIGNING" > shots/page.txt
         python3 -m zipfile -c shots/trace.zip shots/page.txt
-        echo "<testsuite><testcase name='&#10;::stop::$SIGNING'><failure>$SIGNING</failure></testcase></testsuite>" > j.xml
+        failed="<testcase name='&#10;::stop::$SIGNING'><failure>$SIGNING</failure></testcase>"
+        echo "<testsuite>$failed</testsuite>" > j.xml
     """
     repository.project.write("shots/old.png", "")
     layer = {"junit": "j.xml", "artifacts": "shots", "requires": {"env": "SIGNING"}}
@@ -209,10 +209,13 @@ def test_a_run_that_edits_the_code_is_not_clean(repository):
     assert not run(repository).clean
 
 
-def test_the_schema_takes_the_manuals_pipelines_and_no_unknown_key():
+def test_the_schema_takes_the_manuals_pipelines_and_no_unknown_key(project):
     texts = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/pipeline.md").read_text(), re.DOTALL)
-    validator = jsonschema.Draft202012Validator(pipeline_schema())
+    validator = jsonschema.Draft202012Validator(
+        json.loads(project.cli("schema", "pipeline", out=False).printed)
+    )
     for text in (*texts, (ROOT / "examples/monorepo/gatewright.ci.yaml").read_text()):
         validator.validate(YAML(typ="safe").load(text))
+    assert not validator.is_valid({"release": {"ngnix": {}}})
     assert not validator.is_valid({"services": {"app": service(junt="junit.xml")}})
     assert not validator.is_valid({"services": {"app": {"paths": ".", "tests": {"smoke": {"run": "x"}}}}})

@@ -61,7 +61,8 @@ def test_a_failure_in_the_browser_keeps_its_screenshot_video_and_trace(monorepo)
     kept = {Path(name).suffix: ran.out / name for name in ran.result["steps"][1]["artifacts"]}
     assert kept[".png"].read_bytes().startswith(b"\x89PNG")
     assert kept[".webm"].read_bytes().startswith(b"\x1aE\xdf\xa3")
-    assert b"$4.50" in ZipFile(kept[".zip"]).read("test.trace")
+    with ZipFile(kept[".zip"]) as trace:
+        assert b"$4.50" in map(trace.read, trace.namelist())
 
 
 def test_the_lock_file_names_no_registry():

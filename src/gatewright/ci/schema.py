@@ -2,16 +2,25 @@
 
 from typing import Any
 
-from gatewright.ci.pipeline import PipelineSettings
+from pydantic.json_schema import models_json_schema
+
+from gatewright.ci.pipeline import PipelineSettings, Service
 from gatewright.experiment.schemas import DRAFT
+from gatewright.suite.section import Settings
 
 
-def pipeline_schema() -> dict[str, Any]:
-    schema = PipelineSettings.model_json_schema()
-    for definition in (schema, *schema["$defs"].values()):
+def pipeline_schema(release: type[Settings], service_release: type[Settings]) -> dict[str, Any]:
+    """The caller names the settings of the two `release` keys, which a layer above this one reads."""
+    models: list[type[Settings]] = [PipelineSettings, release, service_release]
+    references, schema = models_json_schema([(model, "validation") for model in models])
+    definitions = schema["$defs"]
+    for owner, model in ((PipelineSettings, release), (Service, service_release)):
+        definitions[owner.__name__]["properties"]["release"] |= references[model, "validation"]
+    for definition in definitions.values():
         for setting in definition.get("properties", {}).values():
             setting.pop("title", None)
             # The one member of a list of texts may stand alone.
             if setting.get("items") == {"type": "string"}:
                 setting["type"] = ["array", "string"]
-    return DRAFT | schema | {"title": "Gatewright pipeline"}
+    pipeline: dict[str, Any] = definitions.pop(PipelineSettings.__name__)
+    return DRAFT | pipeline | {"title": "Gatewright pipeline", "$defs": definitions}

@@ -85,10 +85,11 @@ def _mend(
     span = (branch.base, branch.commit(subject))
     patch = branch.git.run("diff", "--text", "--no-ext-diff", "--no-color", *span)
     replace_text(scratch / "change.patch", redactor.text(patch))
-    for file in branch.ignored_files() - ignored:
-        if not file.name.startswith(".") and is_protected(pipeline, file.name):
-            file.rename(scratch / file.name)  # lest it rule the next run too
-            return f"it added {file.name}, which git ignores, to the tests or their settings."
+    unseen = [file for file in branch.ignored_files() - ignored if not file.name.startswith(".")]
+    if planted := [file for file in unseen if is_protected(pipeline, file.name)]:
+        for file in planted:
+            file.unlink()  # lest it rule the next run too
+        return f"it added {planted[0].name}, which git ignores, to the tests or their settings."
     if not step.passed:
         return f"its command {step.ending}."
     if not patch:

@@ -10,7 +10,7 @@ from gatewright.ci.testing.report import Case
 
 _TEST_WORD = re.compile(
     r"(?i:(?<![a-z])(tests?|testing|testdata|specs?|e2e|fixtures?|mocks?|snap(shots?)?|golden|cypress"
-    r"|features?$|conftest)(?![a-z]))|[a-z](Tests?|Spec|IT)\."
+    r"|conftest)(?![a-z]))|\.feature$|[a-z](Tests?|Spec|IT)\."
 )
 _CONFIG = re.compile(
     r"(py|vi)test.*|(tox|nox).*|setup\.(cfg|py)|(site|user)customize\.py|(jest|karma|phpunit)\b.*"

@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 DECLARED := pyproject.toml constraints.txt
 
-.PHONY: demo test install lint bench constraints
+.PHONY: demo test install lint docs examples bench constraints
 
 demo: .venv/core.stamp
 	$(BIN)/gatewright run examples/demo/gatewright.yaml
@@ -18,6 +18,14 @@ lint: .venv/all.stamp .venv/lint.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/all.stamp
+	$(BIN)/gatewright docs
+
+# A suite is a YAML file with a dataset. The static lane needs no key and calls nothing.
+examples: .venv/all.stamp
+	suites=$$(grep -rlE '^dataset:' examples --include='*.yaml' --include='*.yml' --exclude-dir=node_modules) && \
+	for suite in $$suites; do echo "$$suite"; $(BIN)/gatewright run "$$suite" --lane static || exit; done
 
 bench: .venv/core.stamp
 	benchmarks/run $(ARGS)

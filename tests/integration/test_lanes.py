@@ -190,3 +190,10 @@ def test_several_candidates_share_one_run_of_the_baseline(project, serve):
     assert [each["name"] for each in ran.result["ranking"]] == ["best", "fair", "broken"]
     again = project.suite(100, baseline={"run": "last"}, candidate=serve().model()).run()
     assert again.result["arms"]["baseline"]["accepted"] == 98
+
+
+def test_the_static_lane_accepts_a_load_suite_with_test_users(project):
+    target = {"http": "http://127.0.0.1:9/chat", "headers": {"Authorization": "Bearer {{ user.token }}"}}
+    assert project.suite(candidate=target).run(lane="static").code == 2
+    load = {"users": {"count": 2, "setup": "users.py:create"}, "phases": [{"name": "one", "batch": 1}]}
+    assert project.suite(candidate=target, load=load).run(lane="static").code == 0

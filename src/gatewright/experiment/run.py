@@ -106,6 +106,8 @@ class Experiment:
                 "--lane", f"unknown lane {options.lane!r}", did_you_mean(str(options.lane), lanes)
             )
         host = host_for(suite, self.workspace, cleanup, options.app_loop)
+        if options.lane == STATIC and isinstance(load := suite.settings.load, dict):
+            host = replace(host, has_users=load.get("users") is not None)
         if options.lane == STATIC and is_out_of_reach(suite):
             if against := self._against(suite, None):
                 against.build_arms(host, cleanup)

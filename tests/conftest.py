@@ -5,7 +5,9 @@ from hypothesis import settings
 
 from tests.support.parts import require
 
+# A module comes before those that import it, or pytest cannot rewrite its assertions.
 pytest_plugins = [
+    "tests.support.server",
     "tests.support.desks",
     "tests.support.exports",
     "tests.support.github",
@@ -18,7 +20,6 @@ pytest_plugins = [
     "tests.support.project",
     "tests.support.releases",
     "tests.support.repository",
-    "tests.support.server",
     "tests.support.web",
 ]
 

@@ -31,6 +31,8 @@ def run(
         str | None,
         Option(metavar="RUN_ID", help="Keep this run's finished trials (or `last`), and do the rest."),
     ] = None,
+    live: Annotated[bool, Option("--live", help="Let a browser with `mode: live` act for real.")] = False,
+    record: Annotated[bool, Option("--record", help="Make a browser's `recording`, in a dry run.")] = False,
     fail_on_regression: FailOn = None,
     cache: Cache = False,
     db: Db = None,
@@ -42,7 +44,7 @@ def run(
     from gatewright.suite.blocking import CHOICES
 
     options = {"lane": lane, "early_stop": early_stop, "reason": reason, "resume": resume, "ray": ray}
-    options["against"] = against
+    options |= {"against": against, "live": live, "record": record}
     blocks = CHOICES[fail_on_regression]
     _carry_out(Experiment, suite, as_json, out=out, db=db, cache=cache, fail_on_regression=blocks, **options)
 

@@ -6,6 +6,8 @@ from functools import reduce
 from operator import add
 from typing import Any, Literal, TypeVar
 
+from gatewright.core.browser import BrowserRecord
+
 CostSource = Literal["provider", "suite", "price_table", "unknown"]
 # How far an evaluation is kept from having side effects.
 Barrier = Literal["enforced", "cooperative", "none"]
@@ -77,6 +79,7 @@ class Answer:
     latency_ms: float | None = None
     first_byte_ms: float | None = None
     first_token_ms: float | None = None
+    browser: BrowserRecord | None = None
 
 
 Summable = TypeVar("Summable", int, float, Usage)

@@ -21,6 +21,7 @@ class Category(StrEnum):
     AUTH = "auth"
     BILLING = "billing"
     UNKNOWN_MODEL = "unknown_model"
+    CHALLENGED = "challenged"
     NOT_RECORDED = "not_recorded"
     OVER_BUDGET = "over_budget"
 
@@ -30,7 +31,7 @@ TRANSIENT = frozenset(
     {Category.RATE_LIMITED, Category.UNAVAILABLE, Category.UNREACHABLE, Category.PROVIDER_TIMEOUT}
 )
 # Every other call would fail the same way.
-FATAL = frozenset({Category.AUTH, Category.BILLING, Category.UNKNOWN_MODEL})
+FATAL = frozenset({Category.AUTH, Category.BILLING, Category.UNKNOWN_MODEL, Category.CHALLENGED})
 OUTAGE = TRANSIENT | FATAL
 # Missing evidence. Every other category is the target's own fault, and scores 0.
 EXTERNAL = OUTAGE | {Category.NOT_RECORDED, Category.OVER_BUDGET}

@@ -12,6 +12,7 @@ from urllib.parse import quote, quote_plus
 from msgspec import structs
 
 from gatewright.core.answer import Effect, ToolCall, Turn
+from gatewright.core.browser import Write
 from gatewright.core.case import Case
 from gatewright.core.text import shortened, well_formed
 from gatewright.core.trial import Attempt, Trial
@@ -132,10 +133,15 @@ class Redactor:
                 replace(call, model=self._name(call.model)) for call in trial.model_calls
             )
             kept.effects = tuple(map(self.effect, trial.effects))
+        if browser := trial.browser:
+            kept.browser = replace(browser, held=self._writes(browser.held), sent=self._writes(browser.sent))
         return kept
 
     def effect(self, effect: Effect) -> Effect:
         return Effect(self.text(effect.name), self.message(effect.detail), effect.blocked)
+
+    def _writes(self, writes: Iterable[Write]) -> tuple[Write, ...]:
+        return tuple(Write(write.method, self.text(write.url), self.data(write.body)) for write in writes)
 
     def _tool_calls(self, calls: Iterable[ToolCall]) -> tuple[ToolCall, ...]:
         return tuple(ToolCall(self._name(call.name), self.data(call.arguments)) for call in calls)

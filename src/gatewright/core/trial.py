@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from gatewright.core.answer import Answer, CostSource, Effect, ModelCall, ToolCall, Turn, Usage
+from gatewright.core.browser import BrowserRecord
 from gatewright.core.failure import Category
 
 BASELINE = "baseline"
@@ -92,6 +93,7 @@ class Trial(Struct, kw_only=True, gc=False):
     carried_from: str | None = None
     phase: str | None = None
     load: LoadMark | None = None
+    browser: BrowserRecord | None = None
 
     @property
     def unscored(self) -> bool:
@@ -114,4 +116,5 @@ def answer_of(trial: Trial) -> Answer:
         latency_ms=trial.latency_ms,
         first_byte_ms=trial.first_byte_ms,
         first_token_ms=trial.first_token_ms,
+        browser=trial.browser,
     )

@@ -27,6 +27,9 @@ def named_run(runs: Runs, run_id: str, suite_name: str) -> StoredRun:
 
 def require_resumable(run: StoredRun, plan: Plan) -> None:
     run.require_sound()
+    if any(arm.evidence == "live" for arm in plan.arms.values()):
+        problem = "a live run cannot be resumed: an unfinished trial may have acted already"
+        raise InputError("--resume", problem, "See what the site shows, and start a new run.")
     changed = [part for part, now in plan.manifest["parts"].items() if run.manifest["parts"][part] != now]
     # Else a resume would be a second look at the test split, under rules chosen after the first.
     if not changed and plan.lane.name == PROMOTION and run.manifest["digest"] != plan.manifest["digest"]:

@@ -29,7 +29,7 @@ from gatewright.store.runs import Carried
 from gatewright.store.transfer import portable
 from gatewright.suite.blocking import FailOnRegression
 from gatewright.suite.environment import Environment
-from gatewright.suite.lanes import LANES, PROMOTION, STATIC
+from gatewright.suite.lanes import LANES, LOAD, PROMOTION, STATIC
 from gatewright.suite.settings import Suite
 
 if TYPE_CHECKING:
@@ -56,6 +56,8 @@ class RunOptions:
     against: str | None = None
     cache: bool = False
     ray: str | None = None
+    live: bool = False
+    record: bool = False
     fail_on_regression: FailOnRegression | None = None
     on_progress: Callable[[Progress], None] | None = None
     app_loop: "AbstractEventLoop | None" = None
@@ -106,6 +108,7 @@ class Experiment:
                 "--lane", f"unknown lane {options.lane!r}", did_you_mean(str(options.lane), lanes)
             )
         host = host_for(suite, self.workspace, cleanup, options.app_loop)
+        host = replace(host, live=options.live, record=options.record, timeout=suite.settings.timeout)
         if options.lane == STATIC and isinstance(load := suite.settings.load, dict):
             host = replace(host, has_users=load.get("users") is not None)
         if options.lane == STATIC and is_out_of_reach(suite):
@@ -179,6 +182,9 @@ class Experiment:
             plan.arms = distribute(plan.arms, plan.suite, plan.host, self._options.ray, plan.cleanup)
         self.workspace.clear_out(*ARTIFACTS)
         run = runs.start(provenance.without_evidence(Status.INTERRUPTED, _UNFINISHED), plan.manifest, carried)
+        for arm in plan.arms.values():
+            if arm.evidence and plan.lane.name != LOAD:
+                arm.keep_captures(self.workspace.folder_for(provenance.run_id), provenance.run_id)
         export = (
             plan.exporter.begin(run, plan.dataset, plan.arms, lambda: plan.redactor)
             if plan.exporter

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gatewright.core.answer import Answer, known_sum
-from gatewright.core.failure import FATAL, OUTAGE, Failure
+from gatewright.core.failure import FATAL, OUTAGE, Category, Failure
 from gatewright.core.result import Status
 from gatewright.core.trial import Attempt
 from gatewright.runner.budget import Hold
@@ -52,7 +52,8 @@ class Caller:
         return Call(result, attempts, known_sum(costs), attempts[-1].latency_ms if attempts else None)
 
     def _stop_if_down(self, failure: Failure, route: Route) -> None:
-        if self._terms.stop_on_outage and (route.refused or all(each.down for each in self._routes)):
+        down = route.refused or all(each.down for each in self._routes)
+        if (down and self._terms.stop_on_outage) or failure.category is Category.CHALLENGED:
             cause = failure.category.replace("_", " ")
             reason = f"The run stopped because {route.label} cannot answer ({cause}): {failure.message}"
             self._terms.brake.pull(Status.BLOCKED_EXTERNAL, reason)

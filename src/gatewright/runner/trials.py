@@ -30,7 +30,7 @@ class TrialMaker:
         self, arms: Mapping[str, Target], terms: Terms, *, measure_reliability: bool = False
     ) -> None:
         self._grader = Grader(terms)
-        self._external = EXTERNAL - OUTAGE if measure_reliability else EXTERNAL
+        self._external = EXTERNAL - (OUTAGE - {Category.CHALLENGED}) if measure_reliability else EXTERNAL
         own_terms = dataclasses.replace(terms, stop_on_outage=False) if measure_reliability else terms
         self._callers = {arm: Caller(target, own_terms) for arm, target in arms.items()}
 
@@ -60,6 +60,8 @@ class TrialMaker:
             marks = await self._grader.marks(job, answer, known, attempts)
             trial.judge_attempts = tuple(attempts)
         enter_marks(trial, job.criteria, marks)
+        if not job.kept and (target := self._callers[job.arm].target).evidence:
+            await target.conclude(job.request, trial)
         return trial
 
     async def ask(self, job: Job) -> Trial:
@@ -123,7 +125,7 @@ def _marks_of(trial: Trial) -> Marks:
 
 
 def _enter_answer(trial: Trial, answer: Answer) -> None:
-    trial.turns = tuple(answer.turns)
+    trial.turns, trial.browser = tuple(answer.turns), answer.browser
     trial.output, trial.reasoning, trial.context = answer.output, answer.reasoning, tuple(answer.context)
     trial.tool_calls, trial.tools = tuple(answer.tools), tuple(call.name for call in answer.tools)
     trial.usage, trial.served_model, trial.model_calls = answer.usage, answer.model, tuple(answer.model_calls)

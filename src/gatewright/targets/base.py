@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from gatewright.core.answer import Answer, Barrier, CostSource, Effect
+from gatewright.core.browser import Evidence
 from gatewright.core.failure import Category, Failure
 from gatewright.core.trial import Trial
 from gatewright.core.trust import Trust
@@ -52,6 +53,10 @@ class Host:
     # How far the judge with a digest was found to agree with people, if it has been calibrated.
     trust_in: Callable[[str], Trust | None] = lambda _: None
     has_users: bool = False
+    # The flags `--live` and `--record`, and the suite's seconds for an attempt.
+    live: bool = False
+    record: bool = False
+    timeout: float | None = None
     judge_models: dict[str, "Target"] = field(default_factory=dict)
 
 
@@ -72,6 +77,8 @@ class Target(ABC):
     # Saved answers have only so many repeats.
     recorded_repeats: int | None = None
     barrier: Barrier = "none"
+    # What a browser's trials are evidence of.
+    evidence: Evidence | None = None
     # False where tool calls could not be seen, so that a check on them could not fail.
     reports_tools = True
     # The folder of code that it imports into this process.
@@ -138,6 +145,12 @@ class Target(ABC):
     def take_effects(self, request: Request | None) -> list[Effect]:
         """The side effects that a request's attempts tried or, for None, all that are still untaken."""
         return []
+
+    def keep_captures(self, artifacts: Path, run_id: str) -> None:  # noqa: B027
+        """The run's artifact folder, for files that show a failure."""
+
+    async def conclude(self, request: Request, trial: Trial) -> None:  # noqa: B027
+        """For a target with `evidence`: called once a trial is graded, and before it is stored."""
 
     async def open(self) -> None:  # noqa: B027
         """Acquire connections or processes."""

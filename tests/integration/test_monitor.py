@@ -8,13 +8,13 @@ import pytest
 from sqlalchemy import select
 
 from gatewright.core.errors import EvidenceError, InputError
+from gatewright.core.review import subject_key
 from gatewright.monitor.alerts import look_and_alert
 from gatewright.monitor.figures import RECORDS, Figures
 from gatewright.monitor.rounds import Monitor
 from gatewright.monitor.status import Scope, freeze
 from gatewright.monitor.tallies import DAY, HOUR, between
 from gatewright.store.outbox import Outbox, outbox_row
-from gatewright.store.rows import subject_key
 from gatewright.store.tables import production_records
 from tests.support.desks import waiting
 from tests.support.monitors import CITES, finding, send, stream

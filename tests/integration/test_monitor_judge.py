@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gatewright.monitor.rounds import Monitor
+from gatewright.review.labels import labels_for
 from gatewright.store.tables import production_records
 from tests.support.desks import decide, waiting
 from tests.support.monitors import CITES, finding, send, stream
@@ -98,3 +99,34 @@ def test_content_that_is_pruned_during_a_call_stays_away(watching, judge, open_d
         assert connection.execute(production_records.select()).one().content == ""
     assert waiting(open_desk()) == []
     assert send(watch, stream(1)).new == 0
+
+
+def test_the_judges_misses_count_in_full_among_the_labels(project, watching, judge, open_desk):
+    """All answers are bad, and it sees that in some. What it sends to review shows only those."""
+    watch = watching([judge.check], judge_sample=1, review_sample=0.2, daily_budget_usd=10)
+    send(watch, stream(200, good=0.67))
+    Monitor(watch).round()
+    desk = open_desk()
+    sample = ["[source]" not in each.item.output for each in waiting(desk) if each.item.cause == "sample"]
+    for entry in waiting(desk):
+        decide(desk, entry.number, "REJECT", reason="incorrect")
+
+    def caught(*options):
+        project.cli("review", "labels", "labels.jsonl", *options, out=False)
+        rows = [json.loads(line) for line in (project.folder / "labels.jsonl").read_text().splitlines()]
+        assert all(desk.entry(row["review_item"]).item.id == row["id"] for row in rows)
+        return sum(row["judge"] == "fail" for row in rows) / len(rows)
+
+    assert caught() == sum(sample) / len(sample) < caught("--all") - 0.2
+
+
+def test_the_sample_for_people_has_verdicts_until_the_judge_is_changed(watching, judge, open_desk):
+    watch = watching([judge.check])
+    send(watch, stream(1000))
+    Monitor(watch).round()
+    desk = open_desk()
+    for entry in waiting(desk):
+        decide(desk, entry.number)
+    assert {label.judge for label in labels_for(desk, None)} == {True}
+    watching([judge.check | {"judge": "Is brief."}])
+    assert {label.said for label in labels_for(open_desk(), None)} == {None}

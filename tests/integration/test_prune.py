@@ -5,8 +5,12 @@ import json
 import pytest
 from sqlalchemy import select
 
+from gatewright.monitor.rounds import Monitor
+from gatewright.review.desk import NoSuchItemError
+from gatewright.review.summary import summarise
 from gatewright.store import tables
-from tests.support.desks import decide
+from tests.support.desks import decide, waiting
+from tests.support.monitors import send, stream
 from tests.support.server import completion, rejection
 
 
@@ -96,8 +100,46 @@ def test_a_subjects_content_goes_and_the_rest_stays(project, stored):
 
 def test_age_spares_what_is_newer(project, stored):
     assert not any(prune(project, "--older-than", "1d").values())
+    totals = summarise(stored)
     prune(project, "--older-than", "0", "--yes")
     assert "-secret" not in everything(project, stored)
+    assert summarise(stored) == totals
+
+
+def test_a_dropped_drafts_number_is_never_anothers(project, stored):
+    prune(project, "--subject", "ana-id", "--yes")
+    assert stored.post_draft("d2", input="Again", output="Hello").number > 3
+    assert stored.counts() == {"open": 1, "decided": 2}
+    with pytest.raises(NoSuchItemError):
+        stored.entry(3)
+
+
+def test_a_subject_is_never_stored_and_all_that_monitoring_keeps_of_it_goes(
+    project, watching, serve, open_desk
+):
+    judge = serve(lambda seen: json.dumps({"reason": "ana-secret", "label": "fail"}))
+    watch = watching([{"judge": "Is right.", **judge.model(price={"input": 0, "output": 0})}], judge_sample=1)
+    desk, said = open_desk(), {"input": "ana-secret", "output": "ana-secret"}
+    send(watch, stream(40, **said, subject="ana-id", tools=[{"name": "find", "arguments": "ana-secret"}]))
+    desk.post_draft("d1", **said, metadata={"subject": "ana-id"})
+    assert len(Monitor(watch).round().alerts) == 1
+    for entry in waiting(desk)[::10]:
+        decide(desk, entry.number, "REJECT", by="rev", reason="other")
+    Monitor(watch).round()
+    assert "ana-id" not in everything(project, desk)
+    assert prune(project, "--subject", "ana-id", "--yes")["review_items"] == 41
+    assert "ana-secret" not in everything(project, desk)
+    assert Monitor(watch).round().status.outcome == "breach"
+
+
+def test_a_running_server_forgets_what_is_pruned(project, serve, serve_site):
+    project.suite(cases(), candidate=serve(answer).model()).run()
+    client = serve_site().client()
+    address = "/api/compare?baseline=last&candidate=last"
+    assert "ana-secret" in client.get(address).text
+    prune(project, "--subject", "ana-id", "--yes")
+    for each in (address, address.removeprefix("/api")):
+        assert "ana-secret" not in client.get(each).raise_for_status().text
 
 
 def test_a_pruned_answer_is_missing_evidence_and_no_score(project, serve):

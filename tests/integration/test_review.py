@@ -89,6 +89,13 @@ def test_of_reviewers_at_once_one_wins_and_the_others_are_told(desk_with, db):
     assert sorted(told) == [review.reviewer, *[f"{review.reviewer} decided this item first"] * 3]
 
 
+def test_who_comes_too_late_hears_that_before_any_fault_in_the_decision(desk_with):
+    desk = desk_with()
+    decide(desk, number := draft(desk))
+    with pytest.raises(AlreadyDecidedError, match="ana decided this item first"):
+        decide(desk, number, "REJECT", by="ben")
+
+
 def test_an_edited_approval_has_the_earlier_hash_and_the_right_distance(desk_with):
     desk, edited = desk_with(), ANSWER.replace("30", "14")
     entry = decide(desk, draft(desk), "APPROVE_EDITED", edited=edited)
@@ -147,7 +154,7 @@ def test_a_draft_is_taken_once_and_cannot_inherit_an_approval(desk_with):
 def test_secrets_are_kept_out_of_drafts_edits_and_notes(desk_with, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", secret := "canary-5f1e9a7c3b")
     desk = desk_with()
-    number = draft(desk, output=f"Use {secret}")
+    number = draft(desk, f"for {secret}", output=f"Use {secret}", subject=secret)
     decide(desk, number, "APPROVE_EDITED", edited=f"Never use {secret}", reason="unsafe", note=secret)
     assert secret not in repr(desk.entry(number))
 
@@ -163,7 +170,7 @@ def test_double_labelling_is_blind_and_gives_the_agreement(project, desk_with):
         decide(desk, numbers[0])
     while number := desk.next_for("ben"):
         decide(desk, number, "REJECT" if number <= 4 else "APPROVE_UNCHANGED", by="ben", reason="other")
-    (pair,) = summarise(desk.decided()).agreement
+    (pair,) = summarise(desk).agreement
     assert (pair.reviewers, pair.items, pair.agreed.value, pair.kappa.value) == (("ana", "ben"), 10, 0.9, 0.8)
 
 
@@ -178,6 +185,16 @@ def test_a_runs_equal_answers_are_reviewed_once(project, desk_with):
         "q2",
     ]
     assert "Queued 0 new" in project.cli("review", "add", out=False).printed
+
+
+def test_a_sample_is_stable_and_drawn_from_the_cases_asked_for(project, desk_with, db):
+    cases = [each | {"expected": "no"} if at % 2 else each for at, each in enumerate(echo_cases(40))]
+    desk = desk_with(cases, db)
+    runs = [Runs(desk.database).get(project.run(db=db).result["run_id"]) for _ in range(2)]
+    assert [queue_run(run, "failed", 5) for run in runs] == [5, 0]
+    drawn = sorted(int(entry.item.id[1:]) for entry in waiting(desk))
+    assert all(at % 2 for at in drawn)
+    assert drawn != [1, 3, 5, 7, 9]
 
 
 def test_a_langfuse_outage_does_not_roll_back_a_review(project, desk_with, langfuse):
@@ -250,7 +267,10 @@ def test_a_corrected_failure_becomes_a_case_in_any_format(project, desk_with, na
 def test_a_case_that_no_check_could_score_is_left_out_until_it_has_an_expected_answer(desk_with):
     desk = desk_with()
     entry = decide(desk, draft(desk), "REJECT", reason="incorrect")
-    assert "needs an expected answer" in add_cases(desk, [entry]).left_out[entry.number]
+    assert (
+        "needs an expected answer, and there is none. Type one"
+        in add_cases(desk, [entry]).left_out[entry.number]
+    )
     assert len(add_cases(desk, [entry], expected="14 days").case_ids) == 1
 
 

@@ -1,5 +1,6 @@
 """A project's site, served from this process on a real loopback socket."""
 
+import re
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from threading import Thread
@@ -66,6 +67,23 @@ def serve_site(project, open_desk):
             return Served(cleanup.enter_context(_running(app)), site, app, tokens, cleanup)
 
         yield served
+
+
+@contextmanager
+def serving(project, *arguments):
+    """Yields the process, a client with its link's token, and what it printed up to the link."""
+    with project.start("serve", "--port", 0, *arguments, env={"USER": "mia"}) as process:
+        try:
+            printed = ""
+            while not (link := re.search(r"(http://127.0.0.1:\d+)/\?token=(\w+)", printed)):
+                printed += (line := process.stdout.readline())
+                assert line, printed
+            with httpx.Client(
+                base_url=link[1], params={"token": link[2]}, timeout=60, trust_env=False
+            ) as client:
+                yield process, client, printed
+        finally:
+            process.kill()
 
 
 @pytest.fixture

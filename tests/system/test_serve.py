@@ -1,35 +1,15 @@
 """`gatewright serve` and `gatewright token`, as processes."""
 
-import re
 import signal
 import time
-from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-import httpx
 import pytest
 
 from tests.support.chromium import chromium
-from tests.support.web import post_draft
-
-
-@contextmanager
-def serving(project, *arguments):
-    """Yields the process, a client with its link's token, and what it printed up to the link."""
-    with project.start("serve", "--port", 0, *arguments, env={"USER": "mia"}) as process:
-        try:
-            printed = ""
-            while not (link := re.search(r"(http://127.0.0.1:\d+)/\?token=(\w+)", printed)):
-                printed += (line := process.stdout.readline())
-                assert line, printed
-            with httpx.Client(
-                base_url=link[1], params={"token": link[2]}, timeout=60, trust_env=False
-            ) as client:
-                yield process, client, printed
-        finally:
-            process.kill()
+from tests.support.web import post_draft, serving
 
 
 def wait_for(condition):

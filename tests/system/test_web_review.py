@@ -159,3 +159,14 @@ def test_double_labels_are_blind_and_measure_reviewers_and_the_judge(project, se
     expect(page.locator(".recorded .pill")).to_have_text("ANNOTATE_ONLY")
     follow(page, page.get_by_role("link", name=f"Item {numbers['c1']}"))
     expect(page.locator("main")).to_contain_text("Swaying.")
+
+
+def test_without_a_token_the_page_is_styled_and_takes_one(drafted, visit):
+    served = drafted("One.")
+    page = visit(served, "ana")
+    page.context.clear_cookies()
+    assert page.goto(f"{served.url}/review/1").status == 401
+    expect(page.locator(".empty")).to_have_css("text-align", "center")
+    page.get_by_label("Token").fill(served.tokens["ben"])
+    expect(send(page, "Enter").locator(".person")).to_have_text("ben")
+    assert page.url == f"{served.url}/review/1"

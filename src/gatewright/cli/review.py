@@ -44,7 +44,7 @@ def status(suite: _Suite = DEFAULT_SUITE, db: Db = None, as_json: Json = False) 
     from gatewright.review.summary import summarise
 
     with _desk(suite, db) as desk:
-        counts, summary = desk.counts(), summarise(desk.decided())
+        counts, summary = desk.counts(), summarise(desk)
     lines = [f"{counts['open']:,} open, {counts['decided']:,} decided."]
     for title, tally in (("Decisions", summary.actions), ("Reasons", summary.reasons)):
         lines += [f"{title}: {', '.join(f'{name} {n:,}' for name, n in tally.items())}."] if tally else []
@@ -77,19 +77,29 @@ def export(
 def labels(
     file: Annotated[Path, Argument(help="The JSON Lines file to write.")],
     check: Annotated[str | None, Option(metavar="NAME", help="Which judge, if there are several.")] = None,
+    everything: Annotated[
+        bool,
+        Option("--all", help="Also those that the judge sent to review, to tune it on."),
+    ] = False,
     suite: _Suite = DEFAULT_SUITE,
     db: Db = None,
 ) -> None:
     """Write people's labels as `gatewright calibrate` reads them."""
     from gatewright.core.text import json_line
     from gatewright.files.writing import replace_text
-    from gatewright.review.exports import labels_for
+    from gatewright.review.labels import labels_for
 
     _require_suffix(file, ".jsonl")
     with _desk(suite, db) as desk:
-        rows = [json_line(row).decode() + "\n" for row in labels_for(desk, check)]
-    replace_text(file, "".join(rows))
-    _show(None, False, f"Labels written: {len(rows):,}. Next: gatewright calibrate {file} --suite {suite}")
+        found = labels_for(desk, check)
+    rows = [label.row for label in found if everything or not label.chosen_by_judge]
+    replace_text(file, "".join(json_line(row).decode() + "\n" for row in rows))
+    then = f"gatewright calibrate {file} --suite {suite}" if rows else "review answers in gatewright serve"
+    lines = [f"Labels written: {len(rows):,}. Next: {then}"]
+    if left_out := len(found) - len(rows):
+        why = "The judge sent them to review, so they would skew its figures"
+        lines.append(f"Left out: {left_out:,}. {why}. To tune it on them, add --all.")
+    _show(None, False, *lines)
 
 
 @app.command("to-cases")

@@ -1,14 +1,15 @@
 """What people are asked to review, and what they say of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from statistics import fmean
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from gatewright.core.case import SUBJECT, Case, Split
+from gatewright.core.case import SUBJECT, Split
 from gatewright.core.digest import digest
+from gatewright.core.redaction import Redactor
 from gatewright.core.trial import Trial
 
 Source = Literal["run", "production", "draft"]
@@ -17,6 +18,8 @@ LARGE_EDIT = 0.05
 # The rating that a decision itself gives, beside those of the rubric's dimensions.
 APPROVED = "approved"
 TOP_MARK = 2
+# The causes of production items that are in the queue only for what the judge said of them.
+JUDGE_FAILED_IT, JUDGE_GAVE_NO_VERDICT = CHOSEN_BY_JUDGE = "the judge failed it", "the judge gave no verdict"
 
 
 class Action(StrEnum):
@@ -26,8 +29,9 @@ class Action(StrEnum):
 
 
 class Judgement(Struct, kw_only=True):
-    """What a judge said of an answer. Without a `score` it gave no verdict."""
+    """What a judge said of an answer. Without a `score` it gave no verdict. `judge` is its digest."""
 
+    judge: str | None
     score: float | None
     passed: bool | None
     label: str | None = None
@@ -37,7 +41,7 @@ class Judgement(Struct, kw_only=True):
 class Item(Struct, kw_only=True):
     """An answer to review, redacted. `id` is its case's, or the one that the app gave it.
 
-    `cause` says why it was queued. `subject` is the person whom the content is about.
+    `cause` says why it was queued. `subject` is the `subject_key` of the person whom the content is about.
     """
 
     suite: str
@@ -101,20 +105,36 @@ def ratings_of(reviews: Sequence[Review]) -> dict[str, float]:
     return ratings | {APPROVED: fmean(review.approves for review in reviews)}
 
 
-def judgements_of(trial: Trial, judges: Sequence[str]) -> dict[str, Judgement]:
+def judgements_of(trial: Trial, judges: Mapping[str, str | None]) -> dict[str, Judgement]:
+    """`judges` has the digest of each, by its name."""
     labels, notes = trial.labels or {}, trial.notes or {}
     return {
         name: Judgement(
+            judge=judge,
             score=trial.scores[name],
             passed=trial.passed[name],
             label=labels.get(name),
             reason=notes.get(name),
         )
-        for name in judges
+        for name, judge in judges.items()
         if name in trial.scores
     }
 
 
-def subject_of(case: Case) -> str | None:
-    subject = case.metadata.get(SUBJECT)
+def redacted_id(id: str, redactor: Redactor) -> str:
+    """Two ids that redaction would make alike stay apart."""
+    return id if redactor.text(id) == id else digest(id)
+
+
+def subject_of(metadata: Mapping[str, Any]) -> str | None:
+    subject = metadata.get(SUBJECT)
     return None if subject is None else str(subject)
+
+
+def subject_key(subject: str | None) -> str | None:
+    """Finds a person's content without naming the person."""
+    return None if subject is None else digest(["subject", subject])
+
+
+def without_subject(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in metadata.items() if name != SUBJECT}

@@ -7,7 +7,7 @@ from gatewright.core.case import Case
 from gatewright.core.failure import EXTERNAL
 from gatewright.core.numbers import count, score
 from gatewright.core.result import Decision
-from gatewright.core.review import APPROVED, Item, judgements_of, subject_of
+from gatewright.core.review import APPROVED, Item, judgements_of, subject_key, subject_of
 from gatewright.core.trial import BASELINE, Trial
 from gatewright.policy import HUMAN
 from gatewright.store import StoredRun
@@ -18,7 +18,9 @@ _OVERRULED = "People's rating stands"
 
 def queue(run: StoredRun, chosen: Iterable[tuple[Case, Trial, str]]) -> int:
     """Each with the cause for which it was chosen. Returns how many were not in the queue yet."""
-    judges = run.manifest["judges"]
+    checks = run.manifest["checks"]
+    # A judge that only some cases bring has no digest in the manifest.
+    judges = {name: checks.get(name, {}).get("contents", {}).get("judge") for name in run.manifest["judges"]}
     items = [
         Item(
             suite=run.result.name,
@@ -31,8 +33,9 @@ def queue(run: StoredRun, chosen: Iterable[tuple[Case, Trial, str]]) -> int:
             expected=case.expected,
             metadata=case.metadata,
             split=case.split,
-            subject=subject_of(case),
-            judgements=judgements_of(trial, judges),
+            subject=subject_key(subject_of(case.metadata)),
+            # Where people have rated it, its scores are theirs.
+            judgements={} if trial.ratings else judgements_of(trial, judges),
             run_id=run.result.run_id,
             arm=trial.arm,
             repeat=trial.repeat,
@@ -68,8 +71,9 @@ def send_to_review(run: StoredRun, decision: Decision) -> list[str]:
     added = queue(run, answers(run, cause_of))
     if not (added or awaited):
         return []
+    sent = f"Sent to review: {count(added, 'answer')}" if added else "Its answers are in the review queue"
     return [
-        f"Sent to review: {count(added, 'answer')}. Label them in `gatewright serve`, "
+        f"{sent}. Label them in `gatewright serve`, "
         f"then finish the decision with `gatewright rescore {run.result.run_id}`."
     ]
 

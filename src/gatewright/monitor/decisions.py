@@ -10,7 +10,7 @@ from gatewright.monitor.tallies import Additions
 from gatewright.monitor.watch import Watch
 from gatewright.store.database import insert_new
 from gatewright.store.reviews import DECIDED
-from gatewright.store.rows import body, subject_key
+from gatewright.store.rows import body
 from gatewright.store.tables import production_records, review_items, reviews, tallied_items
 
 _BATCH = 200
@@ -54,7 +54,7 @@ def _tally(
         row = {
             "key": item.key,
             "suite": watch.name,
-            "subject": subject_key(item.subject),
+            "subject": item.subject,
             "at": at,
             "version": version,
             "judge": DECISION,

@@ -12,6 +12,7 @@ from sqlalchemy import select
 from gatewright.core.answer import ToolCall
 from gatewright.core.digest import digest, seeded_draw
 from gatewright.core.redaction import Redactor
+from gatewright.core.review import redacted_id, subject_key, subject_of, without_subject
 from gatewright.core.trial import Trial
 from gatewright.monitor.content import GATE, SAMPLE, Content, Referrals
 from gatewright.monitor.figures import CHECK, JUDGEABLE, RECORDS, UNQUEUED, Figures, Version
@@ -25,7 +26,7 @@ from gatewright.runner.scheduler import Scheduler
 from gatewright.runner.terms import Terms
 from gatewright.runner.trials import TrialMaker
 from gatewright.store.database import insert_new
-from gatewright.store.rows import Row, body, subject_key
+from gatewright.store.rows import Row, body
 from gatewright.store.tables import production_records
 
 _BATCH = 1000
@@ -58,9 +59,9 @@ def take(watch: Watch, records: Iterable[Record]) -> Taken:
     return taken
 
 
-def is_drawn(key: str, purpose: str, share: float) -> bool:
-    """The same in every process, and whatever the record holds."""
-    return int.from_bytes(seeded_draw(0, purpose + key)) < share * 2**64
+def _is_drawn(key: str, share: float) -> bool:
+    """The same in every process. The smaller sample lies in the larger, so people and the judge meet."""
+    return int.from_bytes(seeded_draw(0, f"judge{key}")) < share * 2**64
 
 
 def _unseen(watch: Watch, batch: Sequence[Record]) -> list[_Arrival]:
@@ -77,8 +78,6 @@ def _unseen(watch: Watch, batch: Sequence[Record]) -> list[_Arrival]:
 
 def _content(watch: Watch, key: str, record: Record) -> Content:
     metadata = (record.model_extra or {}) | (record.metadata or {})
-    subject = metadata.pop("subject", None)
-    subject = record.subject or (None if subject is None else str(subject))
     tools = (
         ToolCall(each) if isinstance(each, str) else ToolCall(each.name, each.arguments)
         for each in record.tools or ()
@@ -93,8 +92,8 @@ def _content(watch: Watch, key: str, record: Record) -> Content:
         output=record.output,
         context=(record.context,) if isinstance(record.context, str) else tuple(record.context or ()),
         expected=record.expected,
-        metadata=metadata,
-        subject=subject,
+        metadata=without_subject(metadata),
+        subject=subject_key(record.subject or subject_of(metadata)),
         trace_id=record.trace_id,
         observation_id=record.observation_id,
         tools=tuple(tools),
@@ -153,18 +152,16 @@ def _row(watch: Watch, arrival: _Arrival, redactor: Redactor, now: float) -> Row
     record, settings, key = arrival.record, watch.settings, arrival.key
     _note_own_figures(record, arrival.figures, settings.max_fallback_depth)
     arrival.content = _redacted(arrival.content, redactor)
-    if record.completed and is_drawn(key, "review", settings.review_sample):
+    if record.completed and _is_drawn(key, settings.review_sample):
         arrival.content.cause = SAMPLE
     elif arrival.failed_gates:
         arrival.content.cause = f"failed the gate {', '.join(arrival.failed_gates)}"
-    judge = (
-        SAMPLE if is_drawn(key, "judge", settings.judge_sample) else GATE if arrival.failed_gates else None
-    )
+    judge = SAMPLE if _is_drawn(key, settings.judge_sample) else GATE if arrival.failed_gates else None
     labels = (record.model, record.prompt_version, record.release)
     return {
         "key": key,
         "suite": watch.name,
-        "subject": subject_key(arrival.content.subject),
+        "subject": arrival.content.subject,
         "at": min(record.timestamp.timestamp(), now) if record.timestamp else now,
         "version": body(Version(*(label and redactor.text(label) for label in labels))),
         "judge": judge if JUDGEABLE in arrival.figures else None,
@@ -189,11 +186,10 @@ def _note_own_figures(record: Record, figures: Figures, max_fallback_depth: int)
 
 
 def _redacted(content: Content, redactor: Redactor) -> Content:
-    """Two ids that redaction would make alike stay apart."""
     texts = ("input", "output", "expected", "metadata", "trace_id", "observation_id")
     return replace(
         content,
-        id=content.id if redactor.text(content.id) == content.id else digest(content.id),
+        id=redacted_id(content.id, redactor),
         context=tuple(map(redactor.data, content.context)),
         tools=tuple(
             ToolCall(redactor.text(call.name), redactor.data(call.arguments)) for call in content.tools

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Row, func, select
 
 from gatewright.core.failure import EXTERNAL, Category
 from gatewright.core.result import Status
-from gatewright.core.review import judgements_of
+from gatewright.core.review import JUDGE_FAILED_IT, JUDGE_GAVE_NO_VERDICT, judgements_of
 from gatewright.core.trial import Trial
 from gatewright.experiment.hosting import open_targets
 from gatewright.monitor.content import DECISION, GATE, SAMPLE, Content, Referrals
@@ -25,6 +25,7 @@ from gatewright.runner.job import Job
 from gatewright.runner.scheduler import Scheduler
 from gatewright.runner.terms import Terms
 from gatewright.runner.trials import TrialMaker
+from gatewright.store.reviews import add_judgements
 from gatewright.store.rows import body
 from gatewright.store.tables import production_records
 
@@ -144,7 +145,8 @@ class Sitting:
 
     def _enter(self, connection: Connection, row: Row[Any], trial: Trial) -> None:
         content, figures = decode(row.content, type=Content), Figures()
-        content.judgements = judgements_of(trial, list(trial.scores))
+        digests = {name: judge.digest for name, judge in self._watch.judges.items()}
+        content.judgements = judgements_of(trial, digests)
         if row.judge == SAMPLE and trial.scores:
             figures.note("judged", trial.accepted)
             figures.note("verdicts", not trial.unscored)
@@ -158,8 +160,10 @@ class Sitting:
         values = {"judge": None, "content": body(content), "figures": body(own)}
         if not connection.execute(production_records.update().where(*unchanged), values).rowcount:
             return
-        if not trial.accepted and row.judge != DECISION and not content.cause:
-            content.cause = "the judge gave no verdict" if trial.accepted is None else "the judge failed it"
+        if content.cause or row.judge == DECISION:
+            add_judgements(connection, content)
+        elif not trial.accepted:
+            content.cause = JUDGE_GAVE_NO_VERDICT if trial.accepted is None else JUDGE_FAILED_IT
             if (referrals := Referrals(self._watch, connection)).admit(content):
                 referrals.send([content])
             else:

@@ -26,11 +26,10 @@ def round_lines(done: Round) -> Iterator[str]:
 
 def remarks(status: Status) -> Iterator[str]:
     if judge := status.judge:
-        yield (
-            f"Judge: {dollars(judge.spent_today_usd)} of {dollars(judge.daily_budget_usd)} spent today, "
-            f"{judge.waiting:,} waiting, {judge.given_up:,} given up. Outside its sample it passed "
-            f"{judge.passed_outside_sample:,} of {judge.outside_sample:,}."
-        )
+        spent = f"{dollars(judge.spent_today_usd)} of {dollars(judge.daily_budget_usd)} spent today"
+        yield f"Judge: {spent}, {judge.waiting:,} waiting, {judge.given_up:,} given up."
+        if judge.outside_sample:
+            yield f"Outside its sample it passed {judge.passed_outside_sample:,} of {judge.outside_sample:,}."
     if status.unqueued:
         yield f"The review queue was full for {count(status.unqueued, 'record')}."
     yield from status.notes

@@ -6,23 +6,27 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from uuid import uuid4
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 from msgspec.json import decode
 from sqlalchemy import Column, ColumnElement, Connection, Table, and_, func, select, true
 
-from gatewright.core.review import Item, Review
+from gatewright.core.review import Item, Review, subject_key
 from gatewright.experiment.workspace import Workspace, writing_to
 from gatewright.retention import emptied
 from gatewright.retention.runs import cases_to_prune, empty_cases, traces_of
+from gatewright.store import Database
 from gatewright.store.outbox import Outbox
-from gatewright.store.reviews import OPEN
-from gatewright.store.rows import body, subject_key
+from gatewright.store.records import DatabaseRecords
+from gatewright.store.reviews import DROPPED, OPEN
+from gatewright.store.rows import body
 from gatewright.store.tables import cached_answers, outbox, production_records, review_items, reviews
 from gatewright.tracing.ids import item_ids
 
 _TRACE_ID = re.compile(r"\b[0-9a-f]{32}\b")
 _BATCH = 500
+_PRUNINGS = "prunings"
 
 
 class Reach(Struct, kw_only=True):
@@ -34,6 +38,11 @@ class Reach(Struct, kw_only=True):
     review_items: int
     cached_answers: int
     removed: bool
+
+
+def count_prunings(database: Database) -> int:
+    """What a process holds in memory of the store may be shown only while this stays the same."""
+    return len(DatabaseRecords(database).names(_PRUNINGS))
 
 
 @dataclass
@@ -72,6 +81,7 @@ class Pruning:
                 connection.execute(cached_answers.delete().where(self._cached))
                 blank = {"content": "", "subject": None, "judge": None}
                 connection.execute(production_records.update().where(self._records), blank)
+            DatabaseRecords(self._database).claim(f"{_PRUNINGS}/{uuid4()}", to_builtins(reach))
             self._database.reclaim()
         return reach
 
@@ -93,7 +103,7 @@ class Pruning:
                     shutil.rmtree(folder)
 
     def _empty_items(self) -> None:
-        """An open item has nothing left to review, and goes altogether."""
+        """An open item has nothing left to review, and is dropped."""
         items = review_items.c
         batch = select(items.number, items.state, items.body).where(self._items).limit(_BATCH)
         while True:
@@ -133,7 +143,16 @@ def _empty_item(connection: Connection, number: int, kept: Item | None) -> None:
     own, theirs = review_items.c.number == number, reviews.c.item == number
     if kept is None:
         connection.execute(reviews.delete().where(theirs))
-        connection.execute(review_items.delete().where(own))
+        # With its key set free, the same answer can be queued again.
+        gone = {
+            "state": DROPPED,
+            "key": str(number),
+            "answer": "",
+            "body": "",
+            "subject": None,
+            "pruned": True,
+        }
+        connection.execute(review_items.update().where(own), gone)
         return
     blank = {"body": body(emptied.item(kept)), "subject": None, "pruned": True}
     connection.execute(review_items.update().where(own), blank)

@@ -34,7 +34,7 @@ def cases_to_prune(database: Database, before: datetime | None, subject: str | N
     with database.read() as connection:
         for run_id, position, stored in connection.execution_options(yield_per=_BATCH).execute(query):
             case = _decode_case(stored)
-            if case.input is not None and subject in (None, subject_of(case)):
+            if case.input is not None and subject in (None, subject_of(case.metadata)):
                 found[run_id].append(position)
     return found
 

@@ -13,20 +13,29 @@ from sqlalchemy import ColumnElement, Connection, Select, exists, func, select
 from gatewright.checks import Checklist
 from gatewright.core.digest import seeded_draw
 from gatewright.core.errors import GatewrightError, InputError
-from gatewright.core.review import Action, Item, Review, Source
+from gatewright.core.review import (
+    Action,
+    Item,
+    Review,
+    Source,
+    redacted_id,
+    subject_key,
+    subject_of,
+    without_subject,
+)
 from gatewright.experiment.hosting import host_for
 from gatewright.experiment.workspace import Workspace
 from gatewright.review.decisions import Submission, review_of
 from gatewright.review.scores import scores_of
 from gatewright.store import Database
-from gatewright.store.reviews import DECIDED, OPEN, enqueue
+from gatewright.store.reviews import DECIDED, DROPPED, OPEN, enqueue
 from gatewright.store.rows import body
 from gatewright.store.tables import outbox, review_items, reviews
 from gatewright.suite.settings import Suite
 from gatewright.tracing import Exporter
 
-# Reviewers take these in an order of their own, so that they seldom meet on one item.
-_FRONT_OF_QUEUE = 20
+# Each reviewer starts at one of the oldest few, so that two seldom start on the same.
+_FRONT_OF_QUEUE = 4
 _BATCH = 200
 _items = review_items.c
 
@@ -67,17 +76,18 @@ class Desk:
         self.database, self.suite, self._exporter = database, suite, Exporter(suite)
         self.settings, self.redactor = suite.settings.review, suite.environment.redactor()
         self.name = self.redactor.text(suite.name)
-        self._own = _items.suite == self.name
+        self._own = (_items.suite == self.name) & (_items.state != DROPPED)
 
     def post_draft(self, id: str, subject: str | None = None, **content: Any) -> Entry:
         """The same draft again changes nothing. Other content under its id could take its approval."""
+        metadata = content.get("metadata", {})
         item = Item(
             suite=self.name,
             source="draft",
-            id=id,
+            id=redacted_id(id, self.redactor),
             cause="draft",
-            subject=subject,
-            **self.redactor.data(content),
+            subject=subject_key(subject or subject_of(metadata)),
+            **self.redactor.data(content | {"metadata": without_subject(metadata)}),
         )
         with self.database.write() as connection:
             enqueue(connection, [item])
@@ -127,13 +137,11 @@ class Desk:
 
     def decide(self, number: int, reviewer: str, given: Submission) -> Entry:
         """The item, the decision and its scores are written together, or none of them."""
-        review = review_of(given, self.entry(number).item, reviewer, self.settings, self.redactor)
+        # Whoever comes too late hears that, and no advice on a decision that would not be kept anyway.
+        item = _still_open(self.entry(number), reviewer).item
+        review = review_of(given, item, reviewer, self.settings, self.redactor)
         with self.database.write() as connection:
-            entry = self._one(connection, number, lock=True)
-            if entry.decided or any(each.reviewer == reviewer for each in entry.reviews):
-                who = " and ".join(each.reviewer for each in entry.blind(reviewer).reviews) or "somebody"
-                problem = f"{who} decided this item first"
-                raise AlreadyDecidedError("", problem, "That decision stands, and this one was not kept.")
+            entry = _still_open(self._one(connection, number, lock=True), reviewer)
             row = {
                 "item": number,
                 "reviewer": reviewer,
@@ -168,6 +176,14 @@ class Desk:
         if 0 < number < 2**31 and (found := _entries(connection, query.with_for_update() if lock else query)):
             return found[0]
         raise NoSuchItemError("", f"there is no item {number} in the queue of {self.name}")
+
+
+def _still_open(entry: Entry, reviewer: str) -> Entry:
+    if entry.decided or any(each.reviewer == reviewer for each in entry.reviews):
+        who = " and ".join(each.reviewer for each in entry.blind(reviewer).reviews)
+        fix = "That decision stands, and this one was not kept."
+        raise AlreadyDecidedError("", f"{who} decided this item first", fix)
+    return entry
 
 
 def _entries(connection: Connection, query: Select[Any]) -> list[Entry]:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from threading import Lock
 
 from gatewright.checks import Checklist
-from gatewright.core.case import SUBJECT, Case, Split
+from gatewright.core.case import Case, Split
 from gatewright.core.digest import digest
 from gatewright.core.errors import InputError
 from gatewright.core.numbers import count
+from gatewright.core.review import without_subject
 from gatewright.curation.duplicates import find_duplicates
 from gatewright.curation.freezing import is_frozen
 from gatewright.curation.source import Source, dataset_file
@@ -43,7 +44,9 @@ def failures(desk: Desk) -> list[Entry]:
     found = [
         entry
         for entry in desk.decided()
-        if entry.item.source != "run" and not all(review.approves for review in entry.reviews)
+        if entry.item.source != "run"
+        and entry.item.input is not None
+        and not all(review.approves for review in entry.reviews)
     ]
     return found[::-1]
 
@@ -72,7 +75,7 @@ def add_cases(desk: Desk, entries: Sequence[Entry], expected: str | None = None)
 def _case_of(entry: Entry, expected: str | None, dataset: Dataset) -> Case:
     """In `dev`, since people have seen it, and a later split must not draw it for `test`."""
     item = entry.item
-    metadata = {name: value for name, value in item.metadata.items() if name != SUBJECT}
+    metadata = without_subject(item.metadata)
     known = (each for each in (expected or None, entry.final_output, item.expected) if each is not None)
     split: Split | None = "dev" if any(dataset.splits) else None
     return Case(f"{item.source}-{digest(item.input)[:12]}", item.input, next(known, None), split, metadata)
@@ -86,7 +89,8 @@ def _fault(entry: Entry, case: Case, checklist: Checklist) -> str | None:
     try:
         checklist.validate(case, len(calls_for(case.input)))
     except InputError as error:
-        return error.problem
+        lacks_expected = case.expected is None and "expected" in error.problem
+        return error.problem + (". Type one on the item's page" if lacks_expected else "")
     return None
 
 

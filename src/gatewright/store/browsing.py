@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.json import decode
-from sqlalchemy import ColumnElement, case, exists, func, select
+from sqlalchemy import ColumnElement, Select, case, exists, func, select
 
 from gatewright.core.case import Case
 from gatewright.core.trial import BASELINE, Trial
@@ -73,24 +73,22 @@ def list_cases(
     run: StoredRun, only: Only = "all", *, after: int = -1, size: int = 50, arm: str | None = None
 ) -> list[CaseLine]:
     """In the dataset's order, past the position `after`. The candidate is `arm`, or the chosen one."""
-    candidate = arm or run.result.candidate_arm
-    old, new = (func.avg(_of_arm(name, trials.c.quality)) for name in (BASELINE, candidate))
-    accepted = func.min(_of_arm(candidate, trials.c.accepted))
-    conditions = {"failed": accepted == 0, "worse": new - old < -TIE, "better": new - old > TIE}
-    query = (
-        select(trials.c.position, old, new, accepted)
-        .where(trials.c.run == run.number, trials.c.position > after, _LATEST)
-        .group_by(trials.c.position)
-        .order_by(trials.c.position)
-        .limit(size)
-    )
+    query = _standings(run, only, arm).where(trials.c.position > after).order_by(trials.c.position)
     with run.database.read() as connection:
-        rows = connection.execute(query if only == "all" else query.having(conditions[only])).all()
+        rows = connection.execute(query.limit(size)).all()
     found = cases_by_position(run, [row[0] for row in rows])
     return [
         CaseLine(position=at, case=found[at], baseline=baseline, candidate=quality, failed=worst == 0)
         for at, baseline, quality, worst in rows
     ]
+
+
+def sample_positions(run: StoredRun, only: Only, size: int) -> list[int]:
+    """The same cases in every run that has them: a question is a digest, so their order is a shuffle."""
+    matching = _standings(run, only).with_only_columns(trials.c.position)
+    query = select(cases.c.position).where(cases.c.run == run.number, cases.c.position.in_(matching))
+    with run.database.read() as connection:
+        return list(connection.scalars(query.order_by(cases.c.question).limit(size)))
 
 
 def cases_by_position(run: StoredRun, positions: list[int]) -> dict[int, Case]:
@@ -116,6 +114,20 @@ def count_trials(run: StoredRun) -> int:
     """Of every revision, so it grows whenever the run stores anything."""
     with run.database.read() as connection:
         return connection.scalars(select(func.count()).where(trials.c.run == run.number)).one()
+
+
+def _standings(run: StoredRun, only: Only, arm: str | None = None) -> Select[Any, Any, Any, Any]:
+    """A case's position, each arm's mean quality, and 0 if one of the candidate's trials was not accepted."""
+    candidate = arm or run.result.candidate_arm
+    old, new = (func.avg(_of_arm(name, trials.c.quality)) for name in (BASELINE, candidate))
+    accepted = func.min(_of_arm(candidate, trials.c.accepted))
+    conditions = {"failed": accepted == 0, "worse": new - old < -TIE, "better": new - old > TIE}
+    query = (
+        select(trials.c.position, old, new, accepted)
+        .where(trials.c.run == run.number, _LATEST)
+        .group_by(trials.c.position)
+    )
+    return query if only == "all" else query.having(conditions[only])
 
 
 def _of_arm(arm: str, column: ColumnElement[Any]) -> ColumnElement[Any]:

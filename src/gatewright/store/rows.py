@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from gatewright.core.basis import Basis
 from gatewright.core.case import Case
 from gatewright.core.digest import digest
 from gatewright.core.result import ExitCode, Result, Verdict
@@ -31,6 +32,7 @@ class Headline(Struct, kw_only=True):
     cost_per_trial_usd: float | None
     spent_usd: float | None
     git_sha: str | None
+    evidence: Basis | None = None
 
 
 def body(record: object) -> str:
@@ -39,11 +41,6 @@ def body(record: object) -> str:
 
 def question_of(case_id: str, input: Any) -> str:
     return digest([case_id, input])
-
-
-def subject_key(subject: str | None) -> str | None:
-    """Finds a person's content without naming the person."""
-    return None if subject is None else digest(["subject", subject])
 
 
 def result_columns(result: Result) -> Row:
@@ -67,6 +64,7 @@ def result_columns(result: Result) -> Row:
         cost_per_trial_usd=cost,
         spent_usd=result.spent_usd,
         git_sha=result.git_sha,
+        evidence=result.evidence,
     )
     return found_by | {"headline": body(headline), "result": body(result)}
 

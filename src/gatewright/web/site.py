@@ -1,5 +1,6 @@
 """What a server serves."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from fastapi import Depends, Request
 
 from gatewright.core.errors import InputError
 from gatewright.experiment.workspace import Workspace
+from gatewright.retention.pruning import count_prunings
 from gatewright.review.desk import Desk
 from gatewright.store import Database, Runs, StoredRun
 from gatewright.suite.settings import Suite
@@ -30,6 +32,10 @@ class Site:
             return Runs(self.database).get(run_id)
         except InputError:
             raise NotFoundError("", f"there is no run {run_id[:60]!r}") from None
+
+    def key_of(self, *runs: StoredRun) -> Hashable:
+        """For keeping these runs' figures, until a pruning: they may quote what it removes."""
+        return self.database, count_prunings(self.database), *(run.number for run in runs)
 
 
 async def _site(request: Request) -> Site:

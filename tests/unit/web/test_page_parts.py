@@ -4,8 +4,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from gatewright.web.pages import background
-from gatewright.web.pages.background import Background
+from gatewright.web import background
+from gatewright.web.background import Background
 from gatewright.web.pages.keys import reason_keys
 
 

@@ -107,7 +107,7 @@ def add_case(_: Reviewer, desk: AtDesk, number: int, case: NewCase | None = None
 @router.get("/review/summary", responses=returns(QueueSummary))
 def get_summary(_: Reader, desk: AtDesk) -> Response:
     """What the decisions add up to, and how well reviewers agree."""
-    counts, summary = desk.counts(), summarise(desk.decided())
+    counts, summary = desk.counts(), summarise(desk)
     return reply(QueueSummary(open=counts["open"], decided=counts["decided"], **asdict(summary)))
 
 

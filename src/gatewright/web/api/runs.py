@@ -14,6 +14,7 @@ from gatewright.store import browsing
 from gatewright.store.rows import Headline
 from gatewright.web.access import Reader
 from gatewright.web.api.wire import MAX_NUMBER, Size, reply, returns
+from gatewright.web.comparisons import comparison
 from gatewright.web.site import OnSite
 
 router = APIRouter(tags=["runs"])
@@ -80,4 +81,5 @@ def list_trials(
 @router.get("/compare", responses=returns(Result))
 def compare(_: Reader, site: OnSite, baseline: str, candidate: str) -> Response:
     """The decision between two runs' candidates, as `gatewright compare` makes it. Nothing is stored."""
-    return reply(compare_runs(site.run(baseline), site.run(candidate)).result)
+    old, new = site.run(baseline), site.run(candidate)
+    return reply((comparison(site, old, new, patient=True) or compare_runs(old, new)).result)

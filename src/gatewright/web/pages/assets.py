@@ -25,9 +25,9 @@ router = APIRouter()
 def asset(name: str) -> Response:
     if name not in _ASSETS:
         raise HTTPException(404)
-    return Response(_content(name), media_type=_ASSETS[name][0])
+    return Response(content_of(name), media_type=_ASSETS[name][0])
 
 
 @cache
-def _content(name: str) -> bytes:
+def content_of(name: str) -> bytes:
     return b"\n".join((_PACKAGE / path).read_bytes() for path in _ASSETS[name][1])

@@ -7,13 +7,12 @@ from fastapi import APIRouter, Request, Response
 
 from gatewright.calibration.measuring import Calibration, LabelPair, measure
 from gatewright.core.review import Source
-from gatewright.core.text import as_text
 from gatewright.files.lock import Lock
 from gatewright.review.desk import Desk
-from gatewright.review.exports import judges_of, labels
+from gatewright.review.labels import judges_of, labels
 from gatewright.review.summary import Summary, summarise
 from gatewright.web.access import Reader
-from gatewright.web.pages.background import Background
+from gatewright.web.background import Background
 from gatewright.web.pages.forms import InQuery, MayBeBlank
 from gatewright.web.pages.rendering import PAGE_SIZE, render, working_page
 from gatewright.web.site import AtDesk
@@ -22,7 +21,7 @@ router = APIRouter()
 
 
 class Measured(NamedTuple):
-    """`unjudged` counts the labelled answers that this judge never saw."""
+    """`unjudged` counts the labelled answers that this judge, as it is today, never saw."""
 
     name: str
     model: str
@@ -44,7 +43,7 @@ def decisions_page(
     request: Request, desk: AtDesk, person: Reader, source: MayBeBlank[Source] = None, before: InQuery = 0
 ) -> Response:
     entries = desk.page(decided=True, source=source, before=before, size=PAGE_SIZE + 1)
-    summary, current = _summaries.get(desk, lambda: summarise(desk.decided()), desk.counts()["decided"])
+    summary, current = _summaries.get(desk, lambda: summarise(desk), desk.counts()["decided"])
     if summary is None:
         return working_page(request, person, "Decisions", "The decisions are being summed up.")
     return render(
@@ -74,22 +73,16 @@ def calibration_page(request: Request, desk: AtDesk, person: Reader) -> Response
 
 def _measure(desk: Desk) -> list[Measured]:
     """It keeps no answer, which may be pruned meanwhile: `where` is the number of a pair's item."""
-    judges = judges_of(desk)
-    entries = list(desk.decided()) if judges else []
-    numbers = {(entry.item.id, as_text(entry.item.output)): entry.number for entry in reversed(entries)}
     measured = []
-    for name, judge in judges.items():
-        rows = list(labels(entries, name, negated=judge.negated))
-        pairs = [
-            LabelPair(
-                id=row["id"],
-                human=row["human"] == "pass",
-                judge=row["judge"] == "pass" if row["judge"] else None,
-                where=str(numbers[row["id"], as_text(row["output"])]),
-            )
-            for row in rows
-            if "judge" in row
-        ]
+    for name, judge in judges_of(desk).items():
+        pairs, unjudged = [], 0
+        for each in labels(desk, name, judge):
+            if not each.said:
+                unjudged += 1
+            elif not each.chosen_by_judge:
+                pairs.append(
+                    LabelPair(id=each.item.id, human=each.human, judge=each.judge, where=str(each.number))
+                )
         name, model = map(desk.redactor.text, (name, judge.model.label))
-        measured.append(Measured(name, model, judge.digest, measure(pairs), len(rows) - len(pairs)))
+        measured.append(Measured(name, model, judge.digest, measure(pairs), unjudged))
     return measured

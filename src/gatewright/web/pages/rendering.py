@@ -1,7 +1,9 @@
 """From a template and its values to a response, with the escaping and the wording of `report.html`."""
 
+from base64 import b64encode
 from datetime import UTC, datetime
 from functools import cache
+from hashlib import sha256
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +19,7 @@ from gatewright.core.text import as_text, json_line, shortened
 from gatewright.policy.stability import TIE
 from gatewright.reports.page import template_environment
 from gatewright.reports.tables import tone_of
+from gatewright.web.pages.assets import content_of
 
 if TYPE_CHECKING:
     from gatewright.web.access import Person
@@ -40,7 +43,15 @@ def render(
 
 
 def error_page(request: Request, status: int, message: str) -> HTMLResponse:
-    return render(request, "error.html", None, status, title=HTTPStatus(status).phrase, message=message)
+    """It brings its own style, since without a token no other request is answered."""
+    style = content_of("site.css")
+    values = {"title": HTTPStatus(status).phrase, "message": message, "style": style.decode()}
+    page = render(request, "error.html", None, status, **values, signed_out=status == HTTPStatus.UNAUTHORIZED)
+    page.headers["Content-Security-Policy"] = (
+        f"default-src 'none'; style-src 'sha256-{b64encode(sha256(style).digest()).decode()}'; "
+        "img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    )
+    return page
 
 
 def working_page(request: Request, person: "Person", section: str, message: str) -> HTMLResponse:

@@ -16,7 +16,7 @@ from gatewright.reports.page import summary_context
 from gatewright.review.from_runs import DEFAULT_CASES, MAX_CASES, Which, queue_run
 from gatewright.store import Runs, browsing
 from gatewright.web.access import Reader, Reviewer
-from gatewright.web.pages.background import Background
+from gatewright.web.background import Background
 from gatewright.web.pages.forms import Fields, InQuery, MayBeBlank
 from gatewright.web.pages.rendering import PAGE_SIZE, render, working_page
 from gatewright.web.pages.trends import trends
@@ -74,7 +74,7 @@ def run_page(
         and run.result.status is not Status.INVALID
         and (made := browsing.count_trials(run))
     ):
-        result, current = _unfinished.get((site.database, run.number), lambda: result_so_far(run), made)
+        result, current = _unfinished.get(site.key_of(run), lambda: result_so_far(run), made)
     if result is None:
         return working_page(
             request, person, "Runs", "This run has not finished. Its trials are being summed up."

@@ -11,7 +11,6 @@ T = TypeVar("T")
 
 _PATIENCE_SECONDS = 0.12
 _MAX_KEPT, _MAX_RUNNING = 16, 3
-# A result may quote an error or a metadata value that has been pruned since.
 KEPT_SECONDS = 600
 
 
@@ -31,7 +30,9 @@ class Background(Generic[T]):
         self._jobs: dict[Hashable, _Job[T]] = {}
         self._lock = Lock()
 
-    def get(self, key: Hashable, work: Callable[[], T], version: Hashable = None) -> tuple[T | None, bool]:
+    def get(
+        self, key: Hashable, work: Callable[[], T], version: Hashable = None, *, patient: bool = False
+    ) -> tuple[T | None, bool]:
         """The newest result there is, if any, and whether it is that of `version`."""
         with self._lock:
             job = self._jobs.pop(key, None)
@@ -46,7 +47,7 @@ class Background(Generic[T]):
             self._jobs[key] = job
             for old in [name for name, each in self._jobs.items() if each.future.done()][:-_MAX_KEPT]:
                 del self._jobs[old]
-        if not wait([job.future], self.patience).done:
+        if not wait([job.future], None if patient else self.patience).done:
             return job.earlier, False
         if job.future.exception():
             with self._lock:

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from gatewright.core.answer import Barrier, Effect
+from gatewright.core.basis import Basis
 from gatewright.core.errors import RegressionError
 from gatewright.core.figures import Difference, Percentiles
 from gatewright.core.load import Load, PhaseComparison, PhaseFigures
@@ -81,6 +82,19 @@ class Utility(Struct, kw_only=True):
     latency_efficiency: float | None
 
 
+class FlowFigures(Struct, kw_only=True):
+    """Whether a browser's flow got through, apart from how good its text was when it did.
+
+    `tried` leaves out trials that were lost to external faults. `text_quality` is over the `text_scored`.
+    """
+
+    tried: int
+    got_through: int
+    reliability: float | None
+    text_scored: int
+    text_quality: float | None
+
+
 class Arm(Struct, kw_only=True):
     """One version's figures. `planned`, `completed`, `scored` and `accepted` count trials.
 
@@ -106,6 +120,8 @@ class Arm(Struct, kw_only=True):
     utility: Utility | None = None
     barrier: Barrier = "none"
     stray_effects: list[Effect] = []
+    evidence: Basis | None = None
+    browser: FlowFigures | None = None
 
 
 class Route(Struct, kw_only=True):
@@ -313,7 +329,10 @@ class ExportStatus(Struct, kw_only=True):
 
 
 class Result(Decision, kw_only=True):
-    """A decision, and the run that it is about. `notes` qualify the evidence without changing the verdict."""
+    """A decision, and the run that it is about. `notes` qualify the evidence without changing the verdict.
+
+    `git_sha` is where the decision was made. A browser's `evidence` may be from another commit.
+    """
 
     schema_version: int = 1
     run_id: str
@@ -326,6 +345,7 @@ class Result(Decision, kw_only=True):
     spent_usd: float | None = None
     notes: list[str] = []
     git_sha: str | None = None
+    evidence: Basis | None = None
     job_url: str | None = None
     langfuse_url: str | None = None
     artifacts: str | None = None

@@ -77,6 +77,7 @@ def _record(
             evidence.add_stray_effect(arm, effect)
     rules = candidate.rules or Rules()
     rules = replace(rules, policy=replace(rules.policy, **policy), promotion=False)
+    provenance.bases = {arm: side.arm.evidence for arm, side in sides.items()}
     provenance.dataset = DatasetSummary(digest=digest(sorted(ids)), cases=len(ids))
     manifest = {
         "gatewright": __version__,

@@ -56,6 +56,5 @@ def _earlier_run(workspace: Workspace, suite_name: str, run_id: str, where: str)
         trials = run.trials_of(question_of(request.case_id, request.input))
         return next((each for each in trials if (each.arm, each.repeat) == (arm, request.repeat)), None)
 
-    return EarlierRun(
-        run.result.run_id, run.manifest["arms"][arm]["digest"], run.manifest["repeats"][arm], trial
-    )
+    digest, repeats = run.manifest["arms"][arm]["digest"], run.manifest["repeats"][arm]
+    return EarlierRun(run.result.run_id, digest, repeats, trial, run.saved_basis(arm))

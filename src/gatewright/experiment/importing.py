@@ -11,6 +11,7 @@ from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, Struct, ValidationError, convert
 
+from gatewright.core.basis import basis_of_run, strength
 from gatewright.core.case import Case
 from gatewright.core.errors import EvidenceError, InputError
 from gatewright.core.result import Result
@@ -124,6 +125,8 @@ def _headers(folder: Path) -> tuple[Result, dict[str, Any]]:
         fix = "Import a run that called its targets: a static lane, a comparison or a false start has not."
         raise InputError(_RESULT, "this run has no answers of its own", fix)
     plan = _typed(manifest, _Manifest, _MANIFEST)
+    bases = {name: arm.evidence for name, arm in plan.arm_plans.items()}
+    manifest.pop("evidence", None)
     sound = {
         "run_id": _RUN_ID.fullmatch(result.run_id),
         "name": "\0" not in result.name,
@@ -132,6 +135,8 @@ def _headers(folder: Path) -> tuple[Result, dict[str, Any]]:
         "arms": CANDIDATE in result.arms
         and result.distinct_arms.keys() == plan.arms.keys() == plan.arm_plans.keys() == plan.repeats.keys()
         and all(arm.digest == plan.arms[name].digest for name, arm in result.distinct_arms.items()),
+        "evidence": result.evidence == basis_of_run(bases)
+        and all(arm.evidence == bases.get(name) for name, arm in result.distinct_arms.items()),
     }
     for field in (field for field, fits in sound.items() if not fits):
         raise InputError(_RESULT, f"`{field}` cannot be that of the run in {_MANIFEST}", _AS_WRITTEN)
@@ -175,6 +180,9 @@ def _fault(
         return "this trial does not follow its case"
     if trial.arm not in manifest["arms"] or not 0 <= trial.repeat < 2**31:
         return "the run has no such arm or repeat"
+    basis = manifest["arm_plans"][trial.arm].get("evidence")
+    if trial.browser and basis and strength(trial.browser.evidence) < strength(basis["kind"]):
+        return f"this is a {trial.browser.evidence} trial, and the run claims {basis['kind']} evidence"
     if (trial.arm, trial.repeat) in earlier:
         return "this trial occurs twice"
     if trial.scores.keys() != trial.passed.keys():

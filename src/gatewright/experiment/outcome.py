@@ -29,7 +29,11 @@ def publish(record: RunRecord, workspace: Workspace) -> Outcome:
     folder = workspace.folder_for(record.result.run_id)
     result = msgspec.structs.replace(record.result, artifacts=shown(folder))
     with writing_to(folder):
-        return Outcome(result, folder, write_artifacts(replace(record, result=result), folder))
+        return Outcome(
+            result,
+            folder,
+            write_artifacts(replace(record, result=result), folder, workspace.default_folders_of),
+        )
 
 
 def publish_error(

@@ -1,5 +1,6 @@
 """Everything that a run will do, built and validated before the first call."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,7 @@ from gatewright.core.redaction import Redactor
 from gatewright.core.trial import BASELINE, CANDIDATE
 from gatewright.curation.freezing import frozen_version
 from gatewright.curation.source import dataset_file, open_dataset
+from gatewright.experiment.bases import bases_of
 from gatewright.experiment.preflight import (
     require_prices,
     require_tool_reports,
@@ -53,6 +55,7 @@ class Plan:
         early_stop: bool = False,
         replay: Replay | None = None,
         against: "Against | None" = None,
+        resumed: Mapping[str, ArmPlan] | None = None,
     ) -> None:
         self.suite, self.settings, self.host, self.cleanup = suite, suite.settings, host, cleanup
         self.lane = lane_of(lane, self.settings.lanes, self.settings.repeats, self.settings.budget_usd)
@@ -65,6 +68,8 @@ class Plan:
         self.frozen = frozen_version(self.dataset, file, suite.section.folder) if file else None
         # Targets before checks: a check may share the app's file, whose import is the app's to answer for.
         self.arms = replay.arms if replay else self._build_arms()
+        baseline_commit = against.commit if against else None
+        self.bases = bases_of(self.arms, suite.section.folder, baseline_commit, resumed or {})
         self.checklist = Checklist(suite.section["checks"], host)
         self.repeats = {name: self.lane.repeats_for(arm.recorded_repeats) for name, arm in self.arms.items()}
         self.selection = self._select(replay)
@@ -97,7 +102,11 @@ class Plan:
     def arm_plans(self) -> dict[str, ArmPlan]:
         return {
             name: ArmPlan(
-                self.redactor.text(arm.label), arm.manifest["digest"], arm.model is not None, arm.barrier
+                self.redactor.text(arm.label),
+                arm.manifest["digest"],
+                arm.model is not None,
+                arm.barrier,
+                self.bases[name],
             )
             for name, arm in self.arms.items()
         }

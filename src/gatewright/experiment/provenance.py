@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from gatewright.core.basis import Basis, basis_of_run
 from gatewright.core.result import DatasetSummary, Decision, ExitCode, Result, SplitUse, Status
 from gatewright.files.git import Git
 
@@ -21,11 +22,12 @@ class Provenance:
     test_split: SplitUse | None = None
     spent_usd: float | None = 0.0
     dataset: DatasetSummary = field(default_factory=lambda: DatasetSummary(digest=None, cases=0))
+    bases: dict[str, Basis | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._started = datetime.now(UTC)
         self.run_id = f"{self._started:%Y%m%d-%H%M%S}-{os.urandom(3).hex()}"
-        self._git_sha = _git_sha(self.folder)
+        self._git_sha = git_sha(self.folder)
 
     def result(self, decision: Decision, **more: Any) -> Result:
         return Result(
@@ -41,6 +43,7 @@ class Provenance:
             test_split=self.test_split,
             dataset=self.dataset,
             git_sha=self._git_sha,
+            evidence=basis_of_run(self.bases),
             job_url=job_url(),
         )
 
@@ -50,7 +53,7 @@ class Provenance:
         return self.result(Decision(status=status, verdict=None, exit_code=exit_code, reasons=[reason]))
 
 
-def _git_sha(folder: Path) -> str | None:
+def git_sha(folder: Path) -> str | None:
     return Git(folder).commit("HEAD") or os.environ.get("GITHUB_SHA") or os.environ.get("CI_COMMIT_SHA")
 
 

@@ -36,7 +36,7 @@ class _StoredArm(Target):
         arm = run.arm_plans[name]
         self.manifest = run.manifest["arms"][name]
         self.label, self.model, self.barrier = arm.label, arm.label if arm.is_model else None, arm.barrier
-        self.recorded_repeats = run.manifest["repeats"][name]
+        self.recorded_repeats, self.saved_basis = run.manifest["repeats"][name], run.saved_basis(name)
 
     async def attempt(self, request: Request) -> Answer | Failure:
         return Failure(Category.NOT_RECORDED, "the stored run has no answer to this input")

@@ -130,7 +130,7 @@ class Experiment:
                 options.lane or source.result.lane,
                 options.early_stop or source.manifest["early_stop"],
             )
-            plan = self.adopt(planned(lane, early_stop=early_stop))
+            plan = self.adopt(planned(lane, early_stop=early_stop, resumed=source.arm_plans))
             history.require_resumable(source, plan)
             carried = history.carried_trials(source, plan)
         else:
@@ -181,6 +181,7 @@ class Experiment:
 
             plan.arms = distribute(plan.arms, plan.suite, plan.host, self._options.ray, plan.cleanup)
         self.workspace.clear_out(*ARTIFACTS)
+        provenance.bases = plan.bases
         run = runs.start(provenance.without_evidence(Status.INTERRUPTED, _UNFINISHED), plan.manifest, carried)
         for arm in plan.arms.values():
             if arm.evidence and plan.lane.name != LOAD:

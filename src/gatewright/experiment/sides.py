@@ -96,7 +96,8 @@ def side_of_run(run: "StoredRun", arm: str) -> Side:
                 yield case, trials
 
     candidate = result.arms[CANDIDATE]
-    plan = replace(run.arm_plans[own], label=f"{candidate.label} in run {result.run_id}")
+    label = f"{candidate.label} in run {result.run_id}"
+    plan = replace(run.arm_plans[own], label=label, evidence=run.saved_basis(own))
     rules = convert(run.manifest["rules"], Rules)
     return Side(
         plan,

@@ -8,7 +8,16 @@ from gatewright.core.trial import BASELINE, CANDIDATE
 from gatewright.policy.evidence import Evidence
 from gatewright.policy.ledger import Column, Ledger
 from gatewright.policy.looks import Levels
-from gatewright.policy.metrics import GATE_METRICS, Reading, Subject, metric_named, rate, share_of_ones
+from gatewright.policy.metrics import (
+    GATE_METRICS,
+    RELIABILITY,
+    TEXT_QUALITY,
+    Reading,
+    Subject,
+    metric_named,
+    rate,
+    share_of_ones,
+)
 from gatewright.policy.rules import Limit, Rules
 from gatewright.policy.side_effects import SIDE_EFFECTS, side_effects_gate
 from gatewright.stats.sequential import chance_of_mean
@@ -25,7 +34,7 @@ def judge_gates(evidence: Evidence, arms: Mapping[str, Arm], rules: Rules, level
     """While cases are unrun, a gate that may have failed by chance is undecided."""
     subjects = {name: Subject(evidence.ledgers[name], arm, rules) for name, arm in arms.items()}
     gates = side_effects_gate(evidence)
-    all_accepted = BASELINE not in evidence.ledgers and "quality" not in rules.gates
+    all_accepted = BASELINE not in evidence.ledgers and {"quality", TEXT_QUALITY}.isdisjoint(rules.gates)
     limits = default_limits(evidence.ledgers[CANDIDATE], rules, all_accepted=all_accepted) | dict(rules.gates)
     for name, limit, read in demands(limits, rules.check_gates, evidence.critical_cases):
         gate = gate_of(name, limit, read(subjects[CANDIDATE]))
@@ -106,6 +115,10 @@ def demands(
 
 def default_limits(candidate: Ledger, rules: Rules, *, all_accepted: bool) -> dict[str, Limit]:
     limits = {"completion": Limit(0.95)}
+    if candidate.plan.runs_flow:
+        # For a flow, to complete is to get through: a limit on either name is one on both.
+        limit = rules.gates.get(RELIABILITY) or rules.gates.get("completion") or limits["completion"]
+        limits = {RELIABILITY: limit, "completion": limit}
     if all_accepted:
         limits["accepted"] = Limit(1.0)
     if candidate.plan.is_model:

@@ -11,6 +11,7 @@ from struct import Struct
 from typing import NamedTuple
 
 from gatewright.core.answer import Barrier, Effect
+from gatewright.core.basis import Basis
 from gatewright.core.failure import Category
 from gatewright.core.trial import BASELINE, Trial
 from gatewright.policy.problems import ProblemLog
@@ -46,6 +47,11 @@ class ArmPlan:
     digest: str
     is_model: bool = False
     barrier: Barrier = "none"
+    evidence: Basis | None = None
+
+    @property
+    def runs_flow(self) -> bool:
+        return self.evidence is not None and self.evidence.kind != "fixture"
 
 
 @dataclass(slots=True)

@@ -10,10 +10,11 @@ from gatewright.core.result import Arm, Unit
 from gatewright.policy.ledger import Column, Ledger, known
 from gatewright.policy.load_ledger import LoadLedger
 from gatewright.policy.rules import Rules
-from gatewright.policy.summary import known_costs
+from gatewright.policy.summary import known_costs, text_scores
 from gatewright.stats.descriptive import mean, percentile
 
 GRADES, HUMAN = "grades.", "human."
+RELIABILITY, TEXT_QUALITY = "browser_reliability", "text_quality"
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,14 @@ def _quality(subject: Subject) -> Reading:
 def _completion(subject: Subject) -> Reading:
     ledger = subject.ledger
     return rate(ledger.completed, ledger.completed + ledger.failed, ledger.planned)
+
+
+def _text_quality(subject: Subject) -> Reading:
+    scores = text_scores(subject.ledger)
+    if not (given := known(scores)):
+        return Reading(0, len(scores))
+    low = fsum(given) / len(scores)
+    return Reading(len(given), len(scores), mean(given), low, low + 1 - len(given) / len(scores))
 
 
 def _accepted(subject: Subject) -> Reading:
@@ -192,6 +201,8 @@ GATE_METRICS: Mapping[str, Metric] = {
     "completion": Metric("rate", "min", _completion),
     "accepted": Metric("rate", "min", _accepted),
     "quality": Metric("rate", "min", _quality),
+    RELIABILITY: Metric("rate", "min", _completion),
+    TEXT_QUALITY: Metric("rate", "min", _text_quality),
     "telemetry": Metric("rate", "min", _telemetry),
     "attribution": Metric("rate", "min", _attribution),
     "invalid_structure": Metric("rate", "max", _invalid_structure),

@@ -3,7 +3,7 @@
 from collections import Counter
 from math import fsum, isnan
 
-from gatewright.core.result import Arm, CheckSummary
+from gatewright.core.result import Arm, CheckSummary, FlowFigures
 from gatewright.policy.ledger import CheckTally, Column, Ledger, known
 from gatewright.stats.descriptive import mean, percentiles, wilson
 
@@ -32,7 +32,26 @@ def summarise(ledger: Ledger) -> Arm:
         judge_cost_usd=judge_cost if ledger.judge_costs and not isnan(judge_cost) else None,
         barrier=ledger.plan.barrier,
         stray_effects=list(dict.fromkeys(ledger.stray_effects)),
+        evidence=ledger.plan.evidence,
+        browser=flow_figures(ledger) if ledger.plan.runs_flow else None,
     )
+
+
+def flow_figures(ledger: Ledger) -> FlowFigures:
+    tried, scores = ledger.completed + ledger.failed, known(text_scores(ledger))
+    return FlowFigures(
+        tried=tried,
+        got_through=ledger.completed,
+        reliability=ledger.completed / tried if tried else None,
+        text_scored=len(scores),
+        text_quality=mean(scores),
+    )
+
+
+def text_scores(ledger: Ledger) -> list[float]:
+    """The quality of each trial, known or not, except those that failed and so have no text."""
+    trials = zip(ledger.column(Column.QUALITY), ledger.column(Column.COMPLETED), strict=True)
+    return [quality for quality, completed in trials if completed != 0]
 
 
 def known_costs(ledger: Ledger) -> list[float]:

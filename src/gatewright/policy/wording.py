@@ -6,17 +6,19 @@ from gatewright.core.numbers import count, gate_figure, gate_limit, share
 from gatewright.core.result import Gate, Problem
 from gatewright.core.text import shortened
 from gatewright.policy.gates import CRITICAL
-from gatewright.policy.metrics import GRADES, HUMAN
+from gatewright.policy.metrics import GRADES, HUMAN, RELIABILITY, TEXT_QUALITY
 
 _NAMED_CASES = 5
 _MEASURES = {
     "quality": "quality",
+    TEXT_QUALITY: "the quality of the text",
     "throughput": "throughput",
     "cost_usd": "the mean cost of a trial",
     "cost_per_accepted_usd": "the cost per accepted answer",
 }
 _COUNTED = {
     "completion": "trials completed",
+    RELIABILITY: "flows got through",
     "accepted": "answers were accepted",
     "telemetry": "answers reported token usage",
     "attribution": "answers named the model serving them",

@@ -24,7 +24,8 @@ class _Test(NamedTuple):
 
 def junit_xml(outline: Outline) -> bytes:
     result, tests = outline.result, list(_tests(outline))
-    name = _attribute(result.name)
+    # Test viewers show little but names.
+    name = _attribute(f"{result.name} [{result.evidence.kind}]" if result.evidence else result.name)
     totals = {
         "tests": str(len(tests)),
         "failures": str(sum(test.fault == "failure" for test in tests)),
@@ -33,6 +34,14 @@ def junit_xml(outline: Outline) -> bytes:
     }
     root = Element("testsuites", {"name": "gatewright", **totals})
     suite = SubElement(root, "testsuite", {"name": name, **totals, "skipped": "0"})
+    if basis := result.evidence:
+        properties = SubElement(suite, "properties")
+        for key, value in {
+            "evidence": basis.kind,
+            "commit": basis.commit or "",
+            "dirty": str(basis.dirty).lower(),
+        }.items():
+            SubElement(properties, "property", name=key, value=_attribute(value))
     for test in tests:
         element = SubElement(suite, "testcase", classname=f"{name}.{test.group}", name=_attribute(test.name))
         attributes = {"message": _attribute(test.message)} if test.fault else {}
@@ -46,7 +55,8 @@ def junit_xml(outline: Outline) -> bytes:
 def _tests(outline: Outline) -> Iterator[_Test]:
     result = outline.result
     fault = _fault(result.exit_code)
-    detail = "\n".join(filter(None, [outline.warning, *outline.other_reasons, outline.evidence]))
+    banner = str(outline.banner or "")
+    detail = "\n".join(filter(None, [banner, outline.warning, *outline.other_reasons, outline.evidence]))
     yield _Test("run", "verdict", fault, f"{result.outcome}: {outline.why}", detail)
     for gate in result.gates:
         _, state, value, needs = gate_row(gate).cells

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from gatewright.core.text import shortened
+from gatewright.reports.captures import Captures
 from gatewright.reports.escaping import markdown_block, markdown_cell, markdown_line
 from gatewright.reports.highlights import Example
 from gatewright.reports.outline import Outline
@@ -36,6 +37,8 @@ def markdown_report(outline: Outline) -> str:
 def _blocks(outline: Outline) -> Iterator[str]:
     result = outline.result
     yield f"## {result.outcome}: {markdown_line(shortened(result.name, MAX_CELL))}"
+    if banner := outline.banner:
+        yield f"> [!IMPORTANT]\n> **{markdown_line(banner.headline)}** {markdown_line(banner.meaning)}"
     yield _sentence(outline.why)
     yield f"> [!WARNING]\n> {markdown_line(outline.warning)}" if outline.warning else ""
     yield _list(outline.other_reasons)
@@ -47,6 +50,7 @@ def _blocks(outline: Outline) -> Iterator[str]:
         yield from map(_table, (load.expected_tools, load.called_tools, load.generator))
         yield f"### Tool coverage\n\n{_list(load.coverage)}" if load.coverage else ""
     yield from map(_table, (outline.figures, outline.routes, outline.cases.first(10)))
+    yield _captures(outline.captures) if outline.captures else ""
     yield from map(_quoted, outline.highlights.examples[:QUOTED_CASES])
     yield from map(_table, (outline.failures, outline.missing, outline.checks, outline.labels))
     yield from map(_table, (outline.unstable, slices_table(outline.slices), outline.exports))
@@ -77,6 +81,16 @@ def _table(table: Table) -> str:
 
 def _cells(cells: Iterable[str]) -> str:
     return " | ".join(markdown_cell(shortened(cell, MAX_CELL)) for cell in cells)
+
+
+def _captures(captures: Captures) -> str:
+    lines = [
+        f"- {markdown_line(shortened(each.title, MAX_CELL))}: "
+        + " · ".join(f"[{kind}]({path})" for kind, path in each.links.items())
+        for each in captures.listed[:MAX_ROWS]
+    ]
+    body = "\n".join([*lines, "", captures.rest(MAX_ROWS)]).strip()
+    return body and f"### Captures of failed trials\n\n{body}"
 
 
 def _quoted(example: Example) -> str:

@@ -37,6 +37,11 @@ def measures(arms: dict[str, Arm]) -> list[Measure]:
         measure("Cost", _cost),
         measure("Latency p95", _latency),
     ]
+    if any(arm.browser for arm in arms.values()):
+        found[:0] = [
+            measure("Browser reliability", _reliability, 1),
+            measure("Text quality", _text_quality, 1),
+        ]
     if any(arm.judge_calls for arm in arms.values()):
         found.append(measure("Judge cost", _judge_cost))
     if any(arm.utility for arm in arms.values()):
@@ -55,6 +60,20 @@ def measures_table(arms: dict[str, Arm]) -> Table:
 
 def _quality(arm: Arm) -> Reading:
     return Reading(arm.quality, percent(arm.quality), f"{share(arm.scored, arm.planned)} trials scored")
+
+
+def _reliability(arm: Arm) -> Reading:
+    if not (flows := arm.browser):
+        return Reading(None, "")
+    detail = f"{share(flows.got_through, flows.tried)} flows got through"
+    return Reading(flows.reliability, percent(flows.reliability), detail)
+
+
+def _text_quality(arm: Arm) -> Reading:
+    if not (flows := arm.browser):
+        return Reading(None, "")
+    detail = f"{flows.text_scored:,} scored of the {flows.got_through:,} that got through"
+    return Reading(flows.text_quality, percent(flows.text_quality), detail)
 
 
 def _accepted(arm: Arm) -> Reading:

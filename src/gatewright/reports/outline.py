@@ -8,7 +8,9 @@ from gatewright.core.result import Comparison, Result, Slice
 from gatewright.core.text import shortened
 from gatewright.core.trial import BASELINE
 from gatewright.reports import tables
+from gatewright.reports.captures import Captures
 from gatewright.reports.escaping import is_web_address
+from gatewright.reports.evidence import banner_of
 from gatewright.reports.highlights import Highlights
 from gatewright.reports.measures import measures_table
 from gatewright.reports.ranking import ranking_table
@@ -33,8 +35,11 @@ class Outline:
     `arms` are the two that the verdict is about. Other candidates are in the `ranking`.
     """
 
-    def __init__(self, result: Result, highlights: Highlights | None = None) -> None:
-        self.result = result
+    def __init__(
+        self, result: Result, highlights: Highlights | None = None, captures: Captures | None = None
+    ) -> None:
+        self.result, self.captures = result, captures
+        self.banner = banner_of(result)
         self.highlights = highlights or Highlights(result)
         self.tone = tables.tone_of(result)
         reasons = [shortened(reason, MAX_SENTENCE) for reason in result.reasons]

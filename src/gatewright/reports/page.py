@@ -15,6 +15,7 @@ from gatewright.reports import tables
 from gatewright.reports.axis import Axis
 from gatewright.reports.case_rows import CaseRows
 from gatewright.reports.escaping import is_web_address, visible
+from gatewright.reports.evidence import banner_of
 from gatewright.reports.measures import measures
 from gatewright.reports.outline import Outline
 from gatewright.reports.ranking import HEIGHT, Plot
@@ -36,6 +37,8 @@ def page_chunks(outline: Outline, rows: CaseRows) -> Iterator[str]:
     style = _static("report.css", "cases.css", *(["load.css"] if outline.load else []))
     script = _static("diff.js", "detail.js", "cases.js")
     sources = f"style-src '{_hash(style)}'; script-src '{_hash(script)}'"
+    if outline.captures and outline.captures.listed:
+        sources += "; img-src data:"
     job = {"CI job": result.job_url} if is_web_address(result.job_url or "") else {}
     template = template_environment().get_template("report.html")
     return template.generate(
@@ -54,6 +57,7 @@ def summary_context(outline: Outline) -> dict[str, Any]:
     return {
         "outline": outline,
         "result": result,
+        "captures": outline.captures,
         "marks": _margin_marks(result.comparison) if result.comparison else [],
         "measures": measures(outline.arms),
         "check_bars": [
@@ -102,7 +106,12 @@ def template_environment(*more_folders: Path) -> "Environment":
         optimized=False,
     )
     environment.globals.update(
-        Axis=Axis, points=points, setting=setting, arm_title=tables.arm_title, plot_height=HEIGHT
+        Axis=Axis,
+        banner_of=banner_of,
+        points=points,
+        setting=setting,
+        arm_title=tables.arm_title,
+        plot_height=HEIGHT,
     )
     return environment
 

@@ -51,6 +51,8 @@ def _lead(outline: Outline, colour: bool) -> Iterator[str]:
     first, *rest = outline.why.split("\n")
     yield f"{_paint(outline.result.outcome, colour, 'bold', outline.tone)}  {literal(first)}"
     yield from map(literal, rest)
+    if banner := outline.banner:
+        yield f"  {_paint(literal(banner.headline), colour, 'bold', banner.tone)} {literal(banner.meaning)}"
     if outline.warning:
         yield f"  {_paint(literal(outline.warning), colour, 'bold', 'warn')}"
     for sentence in filter(None, (*outline.other_reasons, outline.evidence)):

@@ -11,6 +11,7 @@ from msgspec import convert
 from msgspec.json import Decoder, decode
 from sqlalchemy import Select, bindparam, select
 
+from gatewright.core.basis import Basis
 from gatewright.core.case import Case
 from gatewright.core.errors import EvidenceError, InputError, did_you_mean
 from gatewright.core.record import RunRecord
@@ -71,6 +72,11 @@ class StoredRun:
         """Cases that stopped coming for looking decisive stay under the stricter level of that look."""
         stop = self.result.early_stop
         return Look(stop.look, stop.unrun_cases, gates_need_unrun=False) if stop else None
+
+    def saved_basis(self, arm: str) -> Basis | None:
+        """What an arm's trials are evidence of in another run."""
+        basis = self.arm_plans[arm].evidence
+        return basis and basis.saved_in(self.result.run_id)
 
     def require_sound(self) -> None:
         if self.result.status is Status.INVALID:

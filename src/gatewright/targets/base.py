@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from gatewright.core.answer import Answer, Barrier, CostSource, Effect
+from gatewright.core.basis import Basis
 from gatewright.core.browser import Evidence
 from gatewright.core.failure import Category, Failure
 from gatewright.core.trial import Trial
@@ -41,6 +42,7 @@ class EarlierRun:
     digest: str
     repeats: int
     trial: Callable[[Request], Trial | None]
+    basis: Basis | None
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,8 @@ class Target(ABC):
     live = True
     # Saved answers have only so many repeats.
     recorded_repeats: int | None = None
+    # What saved answers were evidence of when a browser gave them.
+    saved_basis: Basis | None = None
     barrier: Barrier = "none"
     # What a browser's trials are evidence of.
     evidence: Evidence | None = None

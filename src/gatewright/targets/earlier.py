@@ -22,7 +22,7 @@ class RunTarget(Target):
         super().__init__(section, host)
         self._run = host.earlier_run(section.parse(RunSettings).run, section["run"].where)
         self.label = f"run {self._run.run_id}"
-        self.recorded_repeats = self._run.repeats
+        self.recorded_repeats, self.saved_basis = self._run.repeats, self._run.basis
 
     def contents(self) -> dict[str, str]:
         return {"run": self._run.run_id, "candidate": self._run.digest}

@@ -5,7 +5,10 @@ import json
 import pytest
 from sqlalchemy import select
 
+from gatewright.core.browser import BrowserRecord, Write
+from gatewright.core.trial import Trial
 from gatewright.monitor.rounds import Monitor
+from gatewright.retention import emptied
 from gatewright.review.desk import NoSuchItemError
 from gatewright.review.summary import summarise
 from gatewright.store import tables
@@ -130,6 +133,16 @@ def test_a_subject_is_never_stored_and_all_that_monitoring_keeps_of_it_goes(
     assert prune(project, "--subject", "ana-id", "--yes")["review_items"] == 41
     assert "ana-secret" not in everything(project, desk)
     assert Monitor(watch).round().status.outcome == "breach"
+
+
+def test_what_a_browser_submitted_goes_too():
+    writes = (Write("POST", "https://shop.example/ana", {"name": "ana"}),)
+    browser = BrowserRecord("live", held=writes, sent=writes, verified=True, screenshot="ana.png")
+    trial = Trial(
+        case_id="c", arm="candidate", scores={}, passed={}, quality=1, accepted=True, browser=browser
+    )
+    kept = emptied.trial(trial).browser
+    assert ("ana" in repr(kept), len(kept.sent), kept.verified) == (False, 1, True)
 
 
 def test_a_running_server_forgets_what_is_pruned(project, serve, serve_site):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from gatewright.core.answer import Effect, ToolCall
+from gatewright.core.browser import BrowserRecord, Write
 from gatewright.core.case import Case
 from gatewright.core.result import Problem, Result
 from gatewright.core.review import Item, Review
@@ -35,6 +36,7 @@ def trial(old: Trial) -> Trial:
         attempts=tuple(map(_attempt, old.attempts)),
         judge_attempts=tuple(map(_attempt, old.judge_attempts)),
         effects=tuple(map(_effect, old.effects)),
+        browser=old.browser and _browser(old.browser),
     )
 
 
@@ -76,6 +78,12 @@ def review(old: Review) -> Review:
 
 def _attempt(old: Attempt) -> Attempt:
     return replace(old, error=old.error and PRUNED)
+
+
+def _browser(old: BrowserRecord) -> BrowserRecord:
+    """Its captures go with the run's folder."""
+    held, sent = (tuple(Write(each.method, PRUNED) for each in writes) for writes in (old.held, old.sent))
+    return BrowserRecord(old.evidence, old.reached_submit, held, sent, old.verified)
 
 
 def _effect(old: Effect) -> Effect:

@@ -3,6 +3,8 @@ import os
 import pty
 import subprocess
 
+import pytest
+
 from gatewright.reports import ARTIFACTS
 
 
@@ -53,3 +55,27 @@ def test_a_terminal_gets_a_bar_and_a_log_gets_plain_lines(project, serve):
     os.close(terminal)
     assert "5/5 trials" in drawn
     assert "/s, $0.000" in drawn
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("gatewright res", ["rescore"]),
+        ("gatewright run --ea", ["--early-stop"]),
+        ("gatewright run --lane s", ["static", "smoke"]),
+    ],
+)
+def test_the_shell_completes_commands_options_and_lanes(project, typed, offered):
+    asked = {
+        "_GATEWRIGHT_COMPLETE": "complete_bash",
+        "COMP_WORDS": typed,
+        "COMP_CWORD": str(typed.count(" ")),
+    }
+    assert project.cli(env=asked, out=False).printed.split() == offered
+
+
+def test_a_ci_job_reports_as_json(project):
+    project.cli("init", out=False)
+    with project.start("ci", "--lane", "static", "--json", stderr=subprocess.DEVNULL) as process:
+        said = json.load(process.stdout)
+    assert (said["exit_code"], [each["outcome"] for each in said["suites"]]) == (0, ["VALID"])

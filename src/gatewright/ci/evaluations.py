@@ -116,7 +116,7 @@ class Job:
         against = self._baseline_for(self.pipeline.folder / suite)
         options = [f"--lane={self.lane}", f"--out={out}", *([f"--against={against}"] if against else [])]
         command = [sys.executable, "-P", "-m", "gatewright", "run", *options, *self.options, "--", suite]
-        code = subprocess.run(command, check=False).returncode
+        code = subprocess.run(command, stdout=sys.stdout, check=False).returncode
         try:
             result = msgspec.json.decode((out / "result.json").read_bytes(), type=Result)
             report = (out / "report.md").read_text(encoding="utf-8")

@@ -22,11 +22,12 @@ from gatewright.cli import (
     test,
     token,
 )
+from gatewright.cli.sections import Sections
 
 app = typer.Typer(
     name="gatewright",
     no_args_is_help=True,
-    add_completion=False,
+    cls=Sections,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -51,26 +52,15 @@ def gatewright(
     """
 
 
-for command in (
-    setup.init,
-    runs.run,
-    runs.load,
-    runs.rescore,
-    runs.compare,
-    runs.report,
-    calibrate.calibrate,
-    serve.serve,
-    monitor.monitor,
-    sync.sync,
-    prune.prune,
-    changed.changed,
-    ci.ci,
-    test.test,
-    docs.docs,
-    release.release,
-    setup.schema,
-):
-    app.command()(command)
-app.add_typer(dataset.app, name="dataset")
-app.add_typer(review.app, name="review")
-app.add_typer(token.app, name="token")
+_SET_UP, _EVALUATE, _PEOPLE, _PIPELINE = "Set up", "Evaluate", "People and production", "Pipeline"
+for heading, commands in {
+    _SET_UP: (setup.init, setup.schema),
+    _EVALUATE: (runs.run, runs.load, runs.rescore, runs.compare, runs.report, calibrate.calibrate),
+    _PEOPLE: (serve.serve, monitor.monitor, sync.sync, prune.prune),
+    _PIPELINE: (changed.changed, test.test, docs.docs, ci.ci, release.release),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=heading)(command)
+app.add_typer(dataset.app, name="dataset", rich_help_panel=_SET_UP)
+app.add_typer(review.app, name="review", rich_help_panel=_PEOPLE)
+app.add_typer(token.app, name="token", rich_help_panel=_PEOPLE)

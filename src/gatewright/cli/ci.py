@@ -1,12 +1,13 @@
 """`ci`: one lane over a repository's suites."""
 
 import sys
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gatewright.cli.options import DEFAULT_SUITE, FailOn
+from gatewright.cli.options import DEFAULT_SUITE, FailOn, Json
 
 
 def ci(
@@ -31,6 +32,7 @@ def ci(
     alert: Annotated[
         str | None, Option(metavar="USER", help="On GitHub, whom to tell in an issue about a bad night.")
     ] = None,
+    as_json: Json = False,
 ) -> None:
     """Run a lane in a CI job: on the suites that a pull request reaches, with a summary and a comment."""
     from gatewright.ci.evaluations import Evaluated, Job, exit_code_of, guarding
@@ -45,10 +47,15 @@ def ci(
     try:
         pipeline = guarding(suites or [], DEFAULT_SUITE)
         out = out or Workspace(Path()).own_folder() / "ci"
-        evaluated = list(Job(pipeline, lane, out, against, options, changed).run())
+        with redirect_stdout(sys.stderr) if as_json else nullcontext():
+            evaluated = list(Job(pipeline, lane, out, against, options, changed).run())
     except GatewrightError as error:
         evaluated = [Evaluated.stopped(f"{lane} lane", error)]
-    if not evaluated:
+    if as_json:
+        from gatewright.cli.display import show_json
+
+        show_json({"exit_code": exit_code_of(evaluated), "suites": evaluated})
+    elif not evaluated:
         print(UNTOUCHED)
     if (event := current_event()) and event.service == "github":
         for problem in announce(event, lane, evaluated, alert):

@@ -12,13 +12,19 @@ from gatewright.cli.options import DEFAULT_SUITE, Cache, Db, FailOn, Json, Out, 
 if TYPE_CHECKING:
     from gatewright.experiment.run import Experiment
 
+_LANES = ["static", "smoke", "nightly", "promotion"]
+
 
 def run(
     suite: SuitePath = DEFAULT_SUITE,
     out: Out = None,
     lane: Annotated[
         str | None,
-        Option(metavar="NAME", help="static, smoke, nightly or promotion. Default: all but the test split."),
+        Option(
+            metavar="NAME",
+            help=f"{', '.join(_LANES)}. Default: all but the test split.",
+            autocompletion=lambda: _LANES,
+        ),
     ] = None,
     against: Annotated[
         str | None, Option(metavar="GITREF", help="The baseline is this suite's candidate at that commit.")
@@ -46,7 +52,7 @@ def run(
     options = {"lane": lane, "early_stop": early_stop, "reason": reason, "resume": resume, "ray": ray}
     options |= {"against": against, "live": live, "record": record}
     blocks = CHOICES[fail_on_regression]
-    _carry_out(Experiment, suite, as_json, out=out, db=db, cache=cache, fail_on_regression=blocks, **options)
+    carry_out(Experiment, suite, as_json, out=out, db=db, cache=cache, fail_on_regression=blocks, **options)
 
 
 def load(
@@ -55,7 +61,7 @@ def load(
     """Put the candidate under the suite's load, and grade its answers."""
     from gatewright.load.run import LoadTest
 
-    _carry_out(LoadTest, suite, as_json, out=out, db=db, ray=ray)
+    carry_out(LoadTest, suite, as_json, out=out, db=db, ray=ray)
 
 
 def rescore(
@@ -72,7 +78,7 @@ def rescore(
     from gatewright.experiment.rescoring import suite_of
     from gatewright.experiment.run import Experiment
 
-    _carry_out(
+    carry_out(
         Experiment,
         suite or suite_of(run_id, db) or DEFAULT_SUITE,
         as_json,
@@ -83,7 +89,7 @@ def rescore(
     )
 
 
-def _carry_out(kind: "type[Experiment]", suite: Path, as_json: bool, **options: Any) -> None:
+def carry_out(kind: "type[Experiment]", suite: Path, as_json: bool, **options: Any) -> None:
     from gatewright.cli.display import finish
     from gatewright.cli.process import on_interrupt
     from gatewright.cli.progress import progress_display

@@ -34,7 +34,7 @@ def rate(desk, *marks):
 def test_a_promotion_waits_for_people_and_a_rescore_finishes_it(project, promoted):
     ran, desk = promoted
     assert (ran.code, ran.result["verdict"], len(waiting(desk))) == (3, None, 60)
-    assert "until people have rated 180 of its 180 trials" in ran.reason
+    assert "until people have rated the answers of 180 of its 180 trials" in ran.reason
     rate(desk, *[2] * 53)
     assert project.run(rescore="last").code == 3
     rate(desk, 2)

@@ -274,6 +274,15 @@ def test_a_case_that_no_check_could_score_is_left_out_until_it_has_an_expected_a
     assert len(add_cases(desk, [entry], expected="14 days").case_ids) == 1
 
 
+def test_a_failure_added_as_critical_rejects_the_next_run_that_repeats_it(project, desk_with):
+    app = {"python": "app.py:echo"}
+    desk = desk_with(60, suite={"baseline": app})
+    decide(desk, draft(desk), "APPROVE_EDITED", edited="Within 14 days.", reason="incorrect")
+    project.cli("review", "to-cases", "--critical", out=False)
+    ran = project.run()
+    assert (ran.result["verdict"], ran.gate("critical")["passed"]) == ("REJECT", False)
+
+
 def test_the_test_split_never_becomes_a_tuning_case(project, desk_with):
     held_out = {"id": "t", "input": "What is the refund period?", "expected": "14 days", "split": "test"}
     desk = desk_with([*echo_cases(2), held_out])

@@ -103,12 +103,17 @@ def labels(
 
 
 @app.command("to-cases")
-def to_cases(suite: _Suite = DEFAULT_SUITE, db: Db = None, as_json: Json = False) -> None:
+def to_cases(
+    critical: Annotated[bool, Option("--critical", help="A run that fails one of them is REJECT.")] = False,
+    suite: _Suite = DEFAULT_SUITE,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
     """Add the production answers and drafts that people rejected or rewrote to the dataset."""
     from gatewright.review.to_cases import add_cases, failures
 
     with _desk(suite, db) as desk:
-        added = add_cases(desk, failures(desk))
+        added = add_cases(desk, failures(desk), critical=critical)
     _show(added, as_json, *added.lines())
 
 

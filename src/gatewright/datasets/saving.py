@@ -57,13 +57,18 @@ def _record_of(case: Case, columns: Columns, file: Path) -> dict[str, Any]:
         if not isinstance(case.input, dict) or case.input.keys() != set(columns.input):
             raise InputError(shown(file), f"an input here has just the keys {', '.join(columns.input)}")
         inputs = {f"input.{name}": value for name, value in case.input.items()}
-    others = {"expected": case.expected, "split": case.split, "metadata": case.metadata or None}
+    others = {
+        "expected": case.expected,
+        "split": case.split,
+        "metadata": case.metadata or None,
+        "critical": case.critical or None,
+    }
     return {"id": case.id, **inputs, **{name: value for name, value in others.items() if value is not None}}
 
 
 def _essence(case: Case) -> tuple[Any, ...]:
     """A table gives an expected number back as text, which checks compare alike."""
-    return case.input, None if case.expected is None else as_text(case.expected), case.split
+    return case.input, None if case.expected is None else as_text(case.expected), case.split, case.critical
 
 
 def _first_difference(dataset: Dataset, splits: Mapping[int, Split], draft: Path) -> str | None:

@@ -50,7 +50,7 @@ def undecided_gate(gate: Gate) -> str:
         return f"The {gate.name} gate is undecided, as the unrun cases could turn it: {_standing(gate)}."
     absent = f"{gate.total - gate.known:,} of its {count(gate.total, 'trial')}"
     if gate.name.startswith(HUMAN):
-        return f"The {_named(gate)} cannot be decided until people have rated {absent}."
+        return f"The {_named(gate)} cannot be decided until people have rated the answers of {absent}."
     return f"The {_named(gate)} cannot be decided: there is no value for {absent}."
 
 

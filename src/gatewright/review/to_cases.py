@@ -51,7 +51,9 @@ def failures(desk: Desk) -> list[Entry]:
     return found[::-1]
 
 
-def add_cases(desk: Desk, entries: Sequence[Entry], expected: str | None = None) -> Added:
+def add_cases(
+    desk: Desk, entries: Sequence[Entry], expected: str | None = None, *, critical: bool = False
+) -> Added:
     """The expected answer is the one given, else the reviewer's correction, else the item's own."""
     source = Source(dataset_file(desk.suite), desk.suite)
     file = source.own_file()
@@ -59,6 +61,7 @@ def add_cases(desk: Desk, entries: Sequence[Entry], expected: str | None = None)
     with _editing, source.open() as dataset, desk.checklist() as checklist:
         for entry in entries:
             case = desk.redactor.case(_case_of(entry, expected, dataset))
+            case.critical = critical
             if fault := _fault(entry, case, checklist):
                 added.left_out[entry.number] = fault
             else:

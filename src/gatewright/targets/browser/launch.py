@@ -43,8 +43,8 @@ _OPTIONS: dict[Engine, dict[str, Any]] = {
 
 
 def proxy_at(listener: socket.socket) -> "ProxySettings":
-    """Playwright sends loopback traffic through a proxy too."""
-    return {"server": f"http://127.0.0.1:{listener.getsockname()[1]}"}
+    """For every address: browsers would exempt loopback and link-local ones."""
+    return {"server": f"http://127.0.0.1:{listener.getsockname()[1]}", "bypass": "<-loopback>"}
 
 
 @asynccontextmanager

@@ -1,13 +1,13 @@
 """Makes a run's calls on the workers of a Ray cluster. All else stays with the one runner.
 
-runner -> RemoteTarget -> Link  ~~  driver process: Pool  ~~  Ray actors: Worker -> the real target
+runner -> RayTarget -> RayLink  ~~  driver process: Pool  ~~  Actor: Worker -> the real target
 """
 
 from contextlib import ExitStack
 
-from gatewright.cluster.link import Link
+from gatewright.cluster.link import RayLink
 from gatewright.cluster.parcel import pack
-from gatewright.cluster.remote import RemoteTarget
+from gatewright.cluster.target import RayTarget
 from gatewright.core.extras import require_extra
 from gatewright.suite.settings import Suite
 from gatewright.targets import Host, Target
@@ -25,9 +25,9 @@ def distribute(
         return arms
     for target in live.values():
         _require_portable(target)
-    link = Link(address, pack(live, suite, host), suite.settings.concurrency)
+    link = RayLink(address, pack(live, suite, host), suite.settings.concurrency)
     cleanup.callback(link.end_driver)
-    return arms | {name: RemoteTarget(target, name, link) for name, target in live.items()}
+    return arms | {name: RayTarget(target, name, link) for name, target in live.items()}
 
 
 def _require_portable(target: Target) -> None:

@@ -12,16 +12,25 @@ from typing import Any
 import ray
 from ray.exceptions import AuthenticationError
 
-from gatewright.cluster.messages import LOCAL, Delivery, Farewell, receive, send
+from gatewright.cluster.link import LOCAL
 from gatewright.cluster.pool import Pool
 from gatewright.core.errors import EvidenceError, GatewrightError
+from gatewright.remote.child import serve
+from gatewright.remote.messages import Delivery, Farewell
 from gatewright.targets.python.patching import wrap
 
 _LOCAL_STORE_BYTES = 512 * 2**20
 
 
 class Driver:
-    """The coordinator calls these methods by name."""
+    async def reply(self, method: str, *arguments: Any) -> Any:
+        """The coordinator calls the other methods by name."""
+        try:
+            return await getattr(self, method)(*arguments)
+        except GatewrightError as error:
+            return error
+        except Exception as error:
+            return EvidenceError("--ray", f"Ray failed: {type(error).__name__}: {error}")
 
     async def join(self, address: str, folder: str) -> None:
         options = _local_options(folder) if address == LOCAL else {}
@@ -50,26 +59,8 @@ def _local_options(folder: str) -> dict[str, Any]:
     return {"include_dashboard": False, "object_store_memory": _LOCAL_STORE_BYTES, "_temp_dir": folder}
 
 
-async def _serve(connection: socket.socket) -> None:
-    reader, writer = await asyncio.open_connection(sock=connection)
-    driver, running = Driver(), set()
-
-    async def answer(number: int, method: str, arguments: tuple[Any, ...]) -> None:
-        try:
-            result = await getattr(driver, method)(*arguments)
-        except GatewrightError as error:
-            result = error
-        except Exception as error:
-            result = EvidenceError("--ray", f"Ray failed: {type(error).__name__}: {error}")
-        send(writer, (number, result))
-
-    while message := await receive(reader):
-        running.add(task := asyncio.create_task(answer(*message)))
-        task.add_done_callback(running.discard)
-
-
 if __name__ == "__main__":
     try:
-        asyncio.run(_serve(socket.socket(fileno=int(sys.argv[1]))))
+        asyncio.run(serve(socket.socket(fileno=int(sys.argv[1])), Driver().reply))
     finally:
         ray.shutdown()

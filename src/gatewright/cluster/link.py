@@ -6,27 +6,23 @@ import pickle
 import re
 import secrets
 import shutil
-import signal
-import socket
 import subprocess
-import sys
-from contextlib import suppress
-from itertools import count
 from tempfile import mkdtemp
-from typing import Any
 
-from gatewright.cluster.messages import LOCAL, Delivery, Farewell, receive, send
 from gatewright.cluster.parcel import Parcel
 from gatewright.cluster.variables import withheld_secrets
-from gatewright.core.errors import EvidenceError, GatewrightError, InputError
+from gatewright.core.errors import EvidenceError, InputError
+from gatewright.remote.child import Child
+from gatewright.remote.messages import Delivery, Farewell
 from gatewright.targets import Request
 
+LOCAL = "local"
 _ADDRESS = re.compile(r"local|auto|(?:\[([\da-fA-F:]+)\]|([\w.-]+)):(\d{1,5})")
-_PROBE_SECONDS, _JOIN_SECONDS, _LOCAL_START_SECONDS, _EXIT_SECONDS = 5, 25, 120, 10
+_PROBE_SECONDS, _JOIN_SECONDS, _LOCAL_START_SECONDS = 5, 25, 120
 _JOIN = "Name the head's HOST:PORT, from a machine that has joined the cluster with `ray start`."
 
 
-class Link:
+class RayLink:
     """Shared by all arms: the first to open it starts the workers, and the first to close it ends them."""
 
     def __init__(self, address: str, parcel: Parcel, concurrency: int) -> None:
@@ -36,50 +32,42 @@ class Link:
         self._parcel, self._concurrency, self._is_local = parcel, concurrency, address == LOCAL
         self.farewells: list[Farewell] = []
         self.deaths = 0
-        self._driver: subprocess.Popen[bytes] | None = None
-        self._listening: asyncio.Task[None] | None = None
-        self._waiting: dict[int, asyncio.Future[Any]] = {}
-        self._numbers = count()
+        self._started = self._joined = False
 
     async def open(self) -> None:
-        if self._driver:
+        if self._started:
             return
         await self._require_head()
-        reader, self._writer = await asyncio.open_connection(sock=self._start_driver())
-        self._listening = asyncio.create_task(self._listen(reader))
+        self._start_driver()
+        await self._driver.connect()
         try:
             await self._join()
             setup, variables = self._parcel.setup, self._parcel.variables
             if self._is_local:
                 variables = variables | withheld_secrets()
-            await self._ask("open", pickle.dumps(setup), variables, setup.timeout, self._concurrency)
+            await self._driver.ask("open", pickle.dumps(setup), variables, setup.timeout, self._concurrency)
         except BaseException:
-            self._hang_up()
+            self._driver.hang_up()
             raise
 
     async def attempt(self, arm: str, depth: int, request: Request, earlier: int | None) -> Delivery:
-        delivery: Delivery = await self._ask("attempt", arm, depth, pickle.dumps(request), earlier)
+        delivery: Delivery = await self._driver.ask("attempt", arm, depth, pickle.dumps(request), earlier)
         return delivery
 
     async def close(self) -> None:
-        if self._listening:
+        if self._started and self._driver.is_connected:
             try:
-                self.farewells, self.deaths = await self._ask("close")
+                self.farewells, self.deaths = await self._driver.ask("close")
             finally:
-                self._hang_up()
+                self._driver.hang_up()
 
     def end_driver(self) -> None:
         """Ray ends a driver's actors with it. A local instance is in the driver's process group."""
-        if not self._driver:
+        if not self._started:
             return
-        self._connection.close()
         try:
-            with suppress(subprocess.TimeoutExpired):
-                self._driver.wait(_EXIT_SECONDS if self._joined else 0)
+            self._driver.end(gently=self._joined)
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._driver.pid, signal.SIGKILL)
-            self._driver.wait()
             shutil.rmtree(self._folder, ignore_errors=True)
 
     async def _require_head(self) -> None:
@@ -92,62 +80,25 @@ class Link:
             raise EvidenceError("--ray", f"no Ray cluster answers at {self._address}", _JOIN) from None
         probe.close()
 
-    def _start_driver(self) -> socket.socket:
+    def _start_driver(self) -> None:
         # Ray puts Unix sockets in this folder, and TMPDIR may be too long for their names.
-        self._folder, self._joined = mkdtemp(prefix="gw-ray-", dir="/tmp"), False
-        self._connection, theirs = socket.socketpair()
-        with theirs:
-            self._driver = subprocess.Popen(
-                [sys.executable, "-P", "-m", "gatewright.cluster.driver", str(theirs.fileno())],
-                env=_driver_variables(is_local=self._is_local),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
-        return self._connection
+        self._folder = mkdtemp(prefix="gw-ray-", dir="/tmp")
+        variables = _driver_variables(is_local=self._is_local)
+        self._driver = Child(
+            "gatewright.cluster.driver", self._lost, output=subprocess.DEVNULL, variables=variables
+        )
+        self._started = True
 
     async def _join(self) -> None:
         seconds = _LOCAL_START_SECONDS if self._is_local else _JOIN_SECONDS
         try:
-            await asyncio.wait_for(self._ask("join", self._address, self._folder), seconds)
+            await asyncio.wait_for(self._driver.ask("join", self._address, self._folder), seconds)
         except TimeoutError:
             problem = f"Ray at {self._address} could not be joined within {seconds} s"
             raise EvidenceError("--ray", problem, "" if self._is_local else _JOIN) from None
         self._joined = True
 
-    async def _ask(self, method: str, *arguments: Any) -> Any:
-        if not self._listening or self._listening.done():
-            raise self._broken()
-        number = next(self._numbers)
-        answered = self._waiting[number] = asyncio.get_running_loop().create_future()
-        try:
-            send(self._writer, (number, method, arguments))
-            result = await answered
-        finally:
-            del self._waiting[number]
-        if isinstance(result, GatewrightError):
-            raise result
-        return result
-
-    async def _listen(self, reader: asyncio.StreamReader) -> None:
-        try:
-            while message := await receive(reader):
-                self._settle(*message)
-        finally:
-            for number in self._waiting:
-                self._settle(number, self._broken())
-
-    def _settle(self, number: int, result: Any) -> None:
-        if (answered := self._waiting.get(number)) and not answered.done():
-            answered.set_result(result)
-
-    def _hang_up(self) -> None:
-        self._listening = None
-        self._writer.close()
-
-    def _broken(self) -> EvidenceError:
+    def _lost(self) -> EvidenceError:
         problem = f"the connection to Ray at {self._address} was lost"
         return EvidenceError("--ray", problem, "Finished trials are kept. Go on with --resume last.")
 

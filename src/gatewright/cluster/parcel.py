@@ -5,11 +5,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from gatewright.cluster.files import Files, digested_files, moved, places_of
 from gatewright.cluster.variables import variables_of
-from gatewright.core.errors import EvidenceError, InputError
+from gatewright.core.errors import EvidenceError
+from gatewright.remote.worker import no_earlier_run
 from gatewright.suite.environment import Environment
 from gatewright.suite.patterns import compile_mask
 from gatewright.suite.section import Keys, Section
@@ -70,7 +71,7 @@ class Setup:
         sys.path[:0] = [str(moved(path, root)) for path in self.import_paths]
         # A target cuts a long log short, and half a match could not be redacted afterwards.
         environment.patterns += map(compile_mask, Section.of(self.redact, "redact", root))
-        host = Host(environment, _no_earlier_run, has_users=self.has_users)
+        host = Host(environment, no_earlier_run, has_users=self.has_users)
         return {name: arm.build(root, host) for name, arm in self.arms.items()}
 
 
@@ -101,7 +102,3 @@ def _parts(section: Section) -> Iterator[Section]:
     keys: Keys = tuple(raw if isinstance(raw, dict) else range(len(raw)) if isinstance(raw, list) else ())
     for key in keys:
         yield from _parts(section[key])
-
-
-def _no_earlier_run(run_id: str, where: str) -> NoReturn:
-    raise InputError(where, "a worker has no stored runs")

@@ -11,10 +11,10 @@ import ray
 from ray.exceptions import ObjectLostError, RayActorError, RayError
 
 from gatewright import __version__
-from gatewright.cluster.messages import Delivery, Farewell, Reply
-from gatewright.cluster.worker import Worker
+from gatewright.cluster.actor import Actor
 from gatewright.core.errors import EvidenceError, GatewrightError
 from gatewright.core.failure import Category, Failure
+from gatewright.remote.messages import Delivery, Farewell, Reply
 from gatewright.suite.load import MAX_IN_FLIGHT
 
 # A call that was lost twice then goes alone, so that its neighbours are not blamed with it.
@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 @dataclass(eq=False)
 class _Member:
-    """`actor` is Ray's handle on a `Worker`. It is `reserved` for a call that must go alone."""
+    """`actor` is Ray's handle on an `Actor`. It is `reserved` for a call that must go alone."""
 
     number: int
     actor: Any
@@ -43,7 +43,7 @@ class Pool:
     def __init__(self, setup: bytes, variables: dict[str, str | None], timeout: float) -> None:
         self._setup, self._variables, self._timeout = ray.put(setup), variables, timeout
         options: dict[str, Any] = {"max_concurrency": MAX_IN_FLIGHT, "enable_task_events": False}
-        self._actors: Any = ray.remote(num_cpus=1, **options)(Worker)
+        self._actors: Any = ray.remote(num_cpus=1, **options)(Actor)
         self._ready: list[_Member] = []
         self._opening: set[_Member] = set()
         self._keepers: list[asyncio.Task[None]] = []

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from gatewright.cluster import remote
-from gatewright.cluster.messages import Delivery, Farewell, Reply
-from gatewright.cluster.remote import RemoteTarget
+from gatewright.cluster.target import RayTarget
 from gatewright.core.answer import Answer, Effect
+from gatewright.remote import target as remote
+from gatewright.remote.messages import Delivery, Farewell, Reply
 from gatewright.suite.environment import Environment
 from gatewright.suite.section import Section
 from gatewright.targets import Host, Request, build_target
@@ -33,7 +33,7 @@ def delivery(worker=0, lost=0, **reply):
 def after_calls(link, folder, *case_ids):
     host = Host(environment := Environment(), None)
     section = Section.of({"command": "cat", "cost_per_call": 0.25}, "suite", folder, environment)
-    target = RemoteTarget(build_target(section, host), "candidate", link)
+    target = RayTarget(build_target(section, host), "candidate", link)
     for case_id in case_ids:
         asyncio.run(target.attempt(Request("q", case_id)))
     asyncio.run(target.close())

@@ -4,15 +4,25 @@ from array import array
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from time import monotonic
-from typing import Any
+from typing import Any, Protocol
 
-from gatewright.cluster.link import Link
 from gatewright.core.answer import Answer, Effect
 from gatewright.core.failure import Failure
-from gatewright.stats.descriptive import percentile
+from gatewright.remote.messages import Delivery, Farewell
 from gatewright.targets import Request, Target
 
-_NOTICEABLE_DELAY_MS = 50
+
+class Link(Protocol):
+    """The way to the workers. `farewells` are known once it is closed."""
+
+    farewells: list[Farewell]
+
+    async def open(self) -> None: ...
+
+    async def attempt(self, arm: str, depth: int, request: Request, earlier: int | None) -> Delivery:
+        """`depth` counts fallbacks. `earlier` is the worker that had the trial's last call."""
+
+    async def close(self) -> None: ...
 
 
 @dataclass(slots=True)
@@ -22,7 +32,7 @@ class _OpenTrial:
 
 
 @dataclass
-class _Tally:
+class Tally:
     """What an arm's target and its fallbacks share. `resent_usd` is what the lost calls may have cost."""
 
     trials: dict[Hashable, _OpenTrial] = field(default_factory=dict)
@@ -38,16 +48,16 @@ class RemoteTarget(Target):
     own_deadline = True
 
     def __init__(
-        self, local: Target, arm: str, link: Link, depth: int = 0, tally: _Tally | None = None
+        self, local: Target, arm: str, link: Link, depth: int = 0, tally: Tally | None = None
     ) -> None:
         self._local, self._arm, self._link, self._depth = local, arm, link, depth
-        self._tally = tally or _Tally()
+        self.tally = tally or Tally()
         for name in set(dir(Target)).difference(vars(RemoteTarget)):
             if not (name.startswith("_") or isinstance(getattr(Target, name), property)):
                 setattr(self, name, getattr(local, name))
-        self.delays_ms = self._tally.delays_ms
+        self.delays_ms = self.tally.delays_ms
         self.fallbacks = [
-            RemoteTarget(other, arm, link, below, self._tally)
+            RemoteTarget(other, arm, link, below, self.tally)
             for below, other in enumerate(local.fallbacks, 1)
         ]
 
@@ -58,23 +68,23 @@ class RemoteTarget(Target):
         await self._link.open()
 
     async def attempt(self, request: Request) -> Answer | Failure:
-        trial = self._tally.trials.setdefault((request.case_id, request.repeat), _OpenTrial())
+        trial = self.tally.trials.setdefault((request.case_id, request.repeat), _OpenTrial())
         sent = monotonic()
         delivery = await self._link.attempt(self._arm, self._depth, request, trial.worker)
         reply = delivery.reply
-        self._tally.delays_ms.append((monotonic() - sent) * 1000 - reply.elapsed_ms)
-        self._learn(reply.secrets)
+        self.tally.delays_ms.append((monotonic() - sent) * 1000 - reply.elapsed_ms)
+        self.learn(reply.secrets)
         trial.worker = delivery.worker
         trial.effects += reply.effects
         if delivery.lost:
             answer = reply.result if isinstance(reply.result, Answer) else reply.result.partial
             cost = (answer and answer.cost_usd) or self.likely_cost(request.input) or 0.0
-            self._tally.resent += delivery.lost
-            self._tally.resent_usd += delivery.lost * cost
+            self.tally.resent += delivery.lost
+            self.tally.resent_usd += delivery.lost * cost
         return reply.result
 
     def take_effects(self, request: Request | None) -> list[Effect]:
-        trials = self._tally.trials
+        trials = self.tally.trials
         if request:
             return trials.pop((request.case_id, request.repeat), _OpenTrial()).effects
         # Every worker imports the app again, and so repeats what its import did here.
@@ -88,23 +98,8 @@ class RemoteTarget(Target):
     async def close(self) -> None:
         await self._link.close()
         for farewell in self._link.farewells:
-            self._learn(farewell.secrets)
-        if self._depth:
-            return
-        if self._link.deaths:
-            self.notes.append(self._losses())
-        delays = sorted(self.delays_ms)
-        if delays and (delay := percentile(delays, 95)) > _NOTICEABLE_DELAY_MS:
-            self.notes.append(f"Ray held calls up by {delay:,.0f} ms (p95), which their latencies leave out")
+            self.learn(farewell.secrets)
 
-    def _learn(self, secrets: dict[str, str]) -> None:
+    def learn(self, secrets: dict[str, str]) -> None:
         for secret, mask in secrets.items():
             self.host.environment.secrets.setdefault(secret, mask)
-
-    def _losses(self) -> str:
-        note = f"Ray workers lost: {self._link.deaths:,}; calls sent again: {self._tally.resent:,}"
-        if self._tally.resent_usd:
-            note += f", which may have cost ${self._tally.resent_usd:.3g} more than the spend shows"
-        if self.code_root:
-            note += ". Effects that those workers saw outside any trial are unknown"
-        return note

@@ -1,15 +1,9 @@
-"""What passes between the coordinator, the driver and the workers."""
+"""What a worker sends back."""
 
-import asyncio
-import pickle
 from dataclasses import dataclass, field
-from typing import Any
 
 from gatewright.core.answer import Answer, Effect
 from gatewright.core.failure import Failure
-
-LOCAL = "local"
-_LENGTH_BYTES = 8
 
 
 @dataclass(slots=True)
@@ -37,17 +31,3 @@ class Farewell:
 
     strays: dict[str, list[Effect]]
     secrets: dict[str, str]
-
-
-def send(writer: asyncio.StreamWriter, message: Any) -> None:
-    data = pickle.dumps(message)
-    writer.write(len(data).to_bytes(_LENGTH_BYTES) + data)
-
-
-async def receive(reader: asyncio.StreamReader) -> Any:
-    """None once the other process has gone."""
-    try:
-        length = int.from_bytes(await reader.readexactly(_LENGTH_BYTES))
-        return pickle.loads(await reader.readexactly(length))
-    except (asyncio.IncompleteReadError, ConnectionError):
-        return None

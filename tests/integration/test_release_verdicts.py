@@ -19,15 +19,16 @@ def guarded(deployment, serve):
     new = serve(lambda seen: seen.prompt if deployment.right else "wrong")
     cases = [case | {"split": "dev" if at < 25 else "test"} for at, case in enumerate(echo_cases(85))]
 
-    def write(name="support", **options):
+    def write(name="support", terms=None, **options):
         arms = {"baseline": old.model(), "candidate": new.model(**options)}
-        deployment.project.suite(cases, name=name, lanes={"promotion": {"repeats": 1}}, **arms)
+        settings = {"cases": cases, "lanes": {"promotion": {"repeats": 1}}} | (terms or {})
+        deployment.project.suite(name=name, **settings, **arms)
         deployment.commit("one")
 
     write()
     assert deployment.project.cli("dataset", "freeze", out=False).code == 0
     deployment.config["suites"] = [{"suite": "gatewright.yaml"}]
-    deployment.write_suite = write
+    deployment.write_suite, deployment.cases = write, cases
     write()
     return deployment
 
@@ -44,10 +45,56 @@ def test_only_a_promotion_of_this_candidate_in_this_suite_counts(guarded):
     assert promoted.result["run_id"] in guarded.journal["releases"][0]["notes"]
 
 
-def test_a_later_reject_in_any_lane_is_not_outvoted(guarded):
+def test_a_verdict_on_other_terms_counts_only_for_the_live_candidate(guarded):
+    guarded.project.run(lane="promotion")
+    stricter = {"checks": ["equals", {"max_length": 9}]}
+    for terms, said in ((stricter, "other checks"), ({"gates": {"completion": 1}}, "other gates")):
+        guarded.write_suite(terms=terms)
+        refusal = guarded.refusal()
+        assert (refusal.exit_code, said in refusal.problem) == (3, True)
+    guarded.write_suite()
+    guarded.release()
+    guarded.write_suite(terms=stricter)
+    assert guarded.release(dry_run=True, everything=True).services
+
+
+def test_judges_and_code_checks_are_the_same_without_being_run(guarded, serve):
+    judge = serve(lambda _: '{"reason": "Fine.", "label": "pass"}').model()
+    guarded.project.write("own.py", "def check(output, case):\n    return True\n")
+    checks = ["equals", {"judge": "Is kind.", **judge}, {"python": "own.py:check"}]
+    guarded.settings["require"] = [{"suite": "gatewright.yaml", "verdict": "HOLD"}]
+    guarded.write_suite(terms={"checks": checks})
+    guarded.project.run(lane="promotion")
+    assert guarded.release(dry_run=True).services
+    guarded.repository.commit({"own.py": "def check(output, case):\n    return False\n"})
+    assert "other checks" in guarded.refusal(dry_run=True).problem
+
+
+def test_a_verdict_on_other_cases_does_not_count(guarded):
+    guarded.project.run(lane="promotion")
+    (guarded.project.folder / "gatewright.lock").unlink()
+    guarded.write_suite(terms={"cases": guarded.cases[:-1]})
+    assert "another dataset" in guarded.refusal().problem
+
+
+def test_a_prompt_that_no_digest_covers_must_be_the_one_that_was_evaluated(guarded):
+    guarded.config["suites"][0]["paths"] = ["prompts/"]
+    guarded.project.write("prompts/system.md", "Be kind.")
+    guarded.write_suite()
+    guarded.project.run(lane="promotion")
+    guarded.repository.commit({"prompts/README.md": "For people."})
+    guarded.release()
+    guarded.repository.commit({"prompts/system.md": "Be rude."})
+    assert "prompts/system.md" in guarded.refusal(everything=True).problem
+
+
+@pytest.mark.parametrize("blocks", [True, False])
+def test_a_later_reject_in_any_lane_is_not_outvoted(guarded, blocks):
+    guarded.write_suite(terms={"fail_on_regression": blocks})
     promoted = guarded.project.run(lane="promotion")
     guarded.right = False
-    assert guarded.project.run(lane="nightly").result["verdict"] == "REJECT"
+    night = guarded.project.run(lane="nightly")
+    assert (night.result["verdict"], night.code) == ("REJECT", int(blocks))
     assert guarded.refusal(evidence=[promoted.out]).exit_code == 1
 
 

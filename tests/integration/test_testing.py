@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -178,7 +179,7 @@ def test_a_change_to_documentation_runs_the_docs_check_alone(repository, page, c
     assert (ran.code, list(ran.result["lanes"]), "gone.md" in ran.printed) == (code, ["docs"], bool(code))
 
 
-def test_only_a_whole_clean_run_at_the_commit_vouches_for_it(repository, monkeypatch):
+def test_only_a_whole_clean_run_at_the_commit_vouches_for_it(repository, monkeypatch, tmp_path_factory):
     tests = {
         "unit": {"run": f'{writes(PASS)}; test -z "$FLAKE"', "junit": "junit.xml"},
         "e2e": {"run": "true"},
@@ -186,8 +187,8 @@ def test_only_a_whole_clean_run_at_the_commit_vouches_for_it(repository, monkeyp
     repository.pipeline(services={"app": {"paths": ["."], "tests": tests}, "other": service()})
     commit = repository.commit()
 
-    def vouched(services=("app",), at=commit, folder=None):
-        return passed_for(Pipeline.load(), at, list(services), folder)
+    def vouched(services=("app",), at=commit, folders=()):
+        return passed_for(Pipeline.load(), at, list(services), folders)
 
     run(repository, ["app"], ["unit"])
     assert not vouched()
@@ -196,11 +197,14 @@ def test_only_a_whole_clean_run_at_the_commit_vouches_for_it(repository, monkeyp
     assert not vouched()
     Path("new.py").unlink()
     run(repository, ["app"])
-    assert vouched() and vouched(folder=Path("out"))
-    assert not (vouched(["app", "other"]) or vouched(at="0" * 40) or vouched(folder=Path("nowhere")))
+    assert vouched()
+    assert not (vouched(["app", "other"]) or vouched(at="0" * 40))
+    shutil.copytree("out", elsewhere := tmp_path_factory.mktemp("evidence") / "test")
+    shutil.rmtree(".gatewright")
+    assert vouched(folders=[elsewhere]) and not vouched()
     monkeypatch.setenv("FLAKE", "1")
     run(repository, ["app"], ["unit"])
-    assert not vouched()
+    assert not vouched(folders=[elsewhere])
 
 
 def test_a_run_that_edits_the_code_is_not_clean(repository):

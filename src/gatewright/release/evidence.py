@@ -37,12 +37,12 @@ def proofs(requirements: Sequence[Requirement], subject: Subject) -> list[str]:
 
 def untested(services: Sequence[str], subject: Subject) -> list[str]:
     """Those that have tests, and no run of them that passed at this commit."""
-    pipeline, folders = subject.pipeline, (None, *subject.folders)
+    pipeline = subject.pipeline
     return [
         name
         for name in services
         if pipeline.settings.services[name].tests
-        and not any(passed_for(pipeline, subject.commit, [name], folder) for folder in folders)
+        and not passed_for(pipeline, subject.commit, [name], subject.folders)
     ]
 
 

@@ -7,12 +7,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from msgspec import DecodeError, Struct
+from msgspec import DecodeError
 from msgspec.json import decode
 from sqlalchemy import select
 
 from gatewright.core.errors import EvidenceError
-from gatewright.core.result import ExitCode, Result
+from gatewright.core.result import ExitCode, Result, Verdict
 from gatewright.core.trial import BASELINE, CANDIDATE
 from gatewright.experiment.hosting import host_for
 from gatewright.experiment.workspace import Workspace
@@ -20,6 +20,8 @@ from gatewright.files.text import shown
 from gatewright.release.refusal import Refusal
 from gatewright.release.requirement import Requirement, Subject
 from gatewright.release.settings import OTHER, endpoint_of
+from gatewright.release.terms import Manifest, Terms
+from gatewright.reports.escaping import markdown_line
 from gatewright.store.tables import runs
 from gatewright.suite.environment import Environment
 from gatewright.suite.settings import Suite
@@ -29,15 +31,12 @@ _SATISFIED_BY = {"PROMOTE": {"PROMOTE"}, "HOLD": {"PROMOTE", "HOLD"}, "PASS": {"
 _DECIDED = (ExitCode.OK, ExitCode.REJECTED, ExitCode.HELD)
 
 
-class _Manifest(Struct):
-    suite: str | None = None
-
-
 @dataclass(frozen=True)
 class _Finding:
     """What one run made of the candidate."""
 
     run: Result
+    manifest: Manifest
     outcome: str
     rejects: bool
 
@@ -57,33 +56,55 @@ class RequiredVerdict(Requirement):
         if CANDIDATE not in suite.arms:
             raise suite.section["candidates"].error("a release is of one candidate", "Write `candidate`.")
         with Workspace(suite.section.folder, subject.db) as workspace, ExitStack() as cleanup:
-            target = build_target(suite.arms[CANDIDATE], host_for(suite, workspace, cleanup))
+            target = build_target(suite.arms[CANDIDATE], host := host_for(suite, workspace, cleanup))
             digest = target.manifest["digest"]
-            results = [*_stored(workspace, suite.name), *_in_folders(subject)]
-        own = (run for run, manifest in results if (run.name, manifest.suite) == (suite.name, file.name))
-        findings = [finding for run in own for finding in _findings(run, digest)]
-        in_lane = [each for each in findings if each.run.lane == self.lane]
-        about = f"candidate {digest[:12]}"
-        if not _digest_covers_code(target):
-            since = self._deployed_since(target, subject)
-            in_lane = [
-                each
-                for each in in_lane
-                if each.run.git_sha == subject.commit and each.at >= (since or each.at)
+            findings = [
+                finding
+                for run, manifest in (*_stored(workspace, suite.name), *_in_folders(subject))
+                if (run.name, manifest.suite) == (suite.name, file.name)
+                for finding in _findings(run, manifest, digest)
             ]
-            about += f" at commit {subject.commit[:12]}"
-        return self._decide(in_lane, findings, about)
+            in_lane = [each for each in findings if each.run.lane == self.lane]
+            about = f"candidate {digest[:12]}"
+            if not _digest_covers_code(target):
+                since = self._deployed_since(target, subject)
+                in_lane = [
+                    each
+                    for each in in_lane
+                    if each.run.git_sha == subject.commit and each.at >= (since or each.at)
+                ]
+                about += f" at commit {subject.commit[:12]}"
+            terms = Terms(subject.pipeline, suite, self.lane, target, host, cleanup)
+            return self._decide(self._on_todays_terms(in_lane, terms, subject), findings, about)
+
+    @property
+    def _command(self) -> str:
+        lane = f" --lane {self.lane}" if self.lane else ""
+        return (
+            f"gatewright load {self.suite}" if self.lane == "load" else f"gatewright run {self.suite}{lane}"
+        )
+
+    def _on_todays_terms(self, in_lane: list[_Finding], terms: Terms, subject: Subject) -> list[_Finding]:
+        """A live candidate keeps its verdict when cases or checks change, as it could never beat itself."""
+        notes = (release.notes for release in reversed(subject.state.releases))
+        live = next((text for text in notes if f"- {markdown_line(self.suite)}" in text), "")
+        kept, outdated = [], ""
+        for each in sorted(in_lane, key=lambda each: each.at):
+            run, is_live = each.run, markdown_line(each.run.run_id) in live
+            difference = None if is_live or each.rejects else terms.difference_from(each.manifest)
+            if difference := difference or terms.unseen_since(run.git_sha):
+                outdated = f"run {run.run_id} {difference}"
+            else:
+                kept.append(each)
+        if outdated and not kept:
+            problem = f"{self.suite} has no verdict for what this commit holds: {outdated}"
+            raise Refusal(problem, f"Run `{self._command}` again.", ExitCode.INSUFFICIENT)
+        return kept
 
     def _decide(self, in_lane: list[_Finding], findings: list[_Finding], about: str) -> str:
         """The lane's newest verdict counts, unless any lane has rejected the candidate since."""
-        lane = f" --lane {self.lane}" if self.lane else ""
-        command = (
-            f"gatewright load {self.suite}" if self.lane == "load" else f"gatewright run {self.suite}{lane}"
-        )
         if not in_lane:
-            fix = (
-                f"Run `{command}` with the variables of this job, or name that run's folder with --evidence."
-            )
+            fix = f"Run `{self._command}` with this job's variables, or name its folder with --evidence."
             problem = f"{self.suite} has no verdict for {about} in the {self.lane or 'default'} lane"
             raise Refusal(problem, fix, ExitCode.INSUFFICIENT)
         newest = max(in_lane, key=lambda each: (each.at, each.outcome not in _SATISFIED_BY[self.verdict]))
@@ -121,32 +142,33 @@ def _digest_covers_code(target: Target) -> bool:
     return target.model is not None or (bool(target.contents()) and not _url_of(target))
 
 
-def _findings(run: Result, digest: str) -> Iterator[_Finding]:
+def _findings(run: Result, manifest: Manifest, digest: str) -> Iterator[_Finding]:
     ranked = {each.name: each for each in run.ranking}
     for name, arm in run.distinct_arms.items():
         decision = ranked.get(name, run)
-        rejects = decision.exit_code == ExitCode.REJECTED
+        # `fail_on_regression` may have softened the exit code.
+        rejects = decision.verdict is Verdict.REJECT or decision.exit_code == ExitCode.REJECTED
         if name != BASELINE and arm.digest == digest and (rejects or run.exit_code in _DECIDED):
-            yield _Finding(run, decision.outcome, rejects)
+            yield _Finding(run, manifest, decision.outcome, rejects)
 
 
-def _stored(workspace: Workspace, suite_name: str) -> Iterator[tuple[Result, _Manifest]]:
+def _stored(workspace: Workspace, suite_name: str) -> Iterator[tuple[Result, Manifest]]:
     query = select(runs.c.result, runs.c.manifest).where(runs.c.suite == suite_name)
     with workspace.database.read() as connection:
         for result, manifest in connection.execute(query):
-            yield decode(result, type=Result), decode(manifest, type=_Manifest)
+            yield decode(result, type=Result), decode(manifest, type=Manifest)
 
 
-def _in_folders(subject: Subject) -> Iterator[tuple[Result, _Manifest]]:
+def _in_folders(subject: Subject) -> Iterator[tuple[Result, Manifest]]:
     for folder in subject.folders:
         for trials in folder.rglob("trials.jsonl"):
             yield _read_run(trials.parent)
 
 
-def _read_run(folder: Path) -> tuple[Result, _Manifest]:
+def _read_run(folder: Path) -> tuple[Result, Manifest]:
     try:
         result, manifest = ((folder / name).read_bytes() for name in ("result.json", "manifest.json"))
-        return decode(result, type=Result), decode(manifest, type=_Manifest)
+        return decode(result, type=Result), decode(manifest, type=Manifest)
     except (OSError, DecodeError):
         fix = "It might hold a REJECT. Give the folder as the run wrote it."
         raise EvidenceError(shown(folder), "this run's result cannot be read", fix) from None

@@ -12,14 +12,17 @@ from gatewright.ci.testing.report import DOCS, TestReport, worst
 from gatewright.core.result import ExitCode
 
 
-def passed_for(pipeline: Pipeline, commit: str, services: Iterable[str], folder: Path | None = None) -> bool:
+def passed_for(
+    pipeline: Pipeline, commit: str, services: Iterable[str], folders: Sequence[Path] = ()
+) -> bool:
     """Whether all layers of each service passed on a clean tree at this commit, and none has failed since.
 
-    `folder` holds the runs to look at, at any depth. By default they are those kept in `.gatewright/`.
+    The runs kept in `.gatewright/` and those in `folders`, at any depth, are one history.
     """
     runs = [
         run
-        for run in _runs_in(folder or kept_runs(pipeline))
+        for folder in (kept_runs(pipeline), *folders)
+        for run in _runs_in(folder)
         if run.clean and run.commit == commit and run.pipeline_digest == pipeline.digest
     ]
     runs.sort(key=lambda run: run.started_at, reverse=True)

@@ -124,6 +124,18 @@ def test_the_pipeline_tests_what_has_changed(repository, github):
     assert "api.unit" in github.summary.read_text()
 
 
+def test_the_pipeline_repairs_a_failed_push(repository, github):
+    service = {"paths": ["api/"], "tests": {"unit": {"run": "grep -q 2 *.go"}}}
+    repository.pipeline(services={"api": service}, repair={"run": "echo 2 > api/main.go"})
+    assert repository.project.cli("init", "--github", out=False).code == 0
+    repository.commit({"api/main.go": "1"})
+    job = load_yaml(Path(".github/workflows/pipeline.yml")).data["jobs"]["repair"]
+    scripts = [step["run"] for step in job["steps"] if "run" in step]
+    variables = github.job("push")
+    assert [bash(script, variables).returncode for script in scripts] == [1, 0]
+    assert "[ci-autofix]" in repository.git("log", "--branches=ci-autofix", "--format=%s")
+
+
 def test_promotion_needs_a_frozen_split(shop, github):
     assert evaluate("promotion", github.job("by hand") | {"AGAINST": "main"}).returncode == 2
     assert "frozen" in github.summary.read_text()

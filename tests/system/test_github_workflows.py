@@ -21,7 +21,8 @@ PIPELINES = {
     "bare": None,
     "tests": {"services": {"api": {"paths": ["api/"]}}},
     "all": {
-        "services": {"api": SERVICE | {"release": {"start": "deploy ${DEPLOY_HOST}"}}},
+        "services": {"api": SERVICE | {"release": {"start": "deploy ${DEPLOY_HOST} ${GATEWRIGHT_PORT}"}}},
+        "repair": {"run": "agent ${AGENT_KEY} ${GATEWRIGHT_FAILURE_LOG}"},
         "suites": [{"suite": "gatewright.yaml"}],
     },
 }
@@ -59,11 +60,14 @@ def test_the_workflows_pass_actionlint_and_zizmor(repository, pipeline, runs_on)
 def test_jobs_that_outsiders_can_start_guard_secrets_and_runners(repository):
     repository.project.suite(candidate={"model": "openai/gpt-5.4-mini"})
     repository.pipeline(**PIPELINES["all"])
-    assert "DEPLOY_HOST, JWT_SECRET, OPENAI_API_KEY" in init(repository, "--runs-on", "self-hosted").printed
+    assert (
+        ": AGENT_KEY, DEPLOY_HOST, JWT_SECRET, OPENAI_API_KEY"
+        in init(repository, "--runs-on", "self-hosted").printed
+    )
     assert "secrets." not in workflow("evaluation-static").read_text()
     files = [load_yaml(path).data for path in Path(".github/workflows").iterdir()]
     jobs = {name: job for file in files if "pull_request" in file["on"] for name, job in file["jobs"].items()}
-    assert "github.event_name == 'push'" in jobs.pop("release")["if"]
+    assert all("github.event_name == 'push'" in jobs.pop(name)["if"] for name in ("release", "repair"))
     assert set(jobs) == {"evaluation-static", "evaluation-smoke", "changed", "test"}
     inside = jobs["test"]["env"]["TRUSTED"].strip("${} ")
     assert "head.repo.full_name == github.repository" in inside
@@ -111,3 +115,9 @@ def test_bad_options_write_nothing(repository, options):
     assert ran.code == 2
     assert "hunter2" not in ran.printed
     assert [path.name for path in Path().iterdir()] == [".git"]
+
+
+def test_the_servers_that_tests_require_are_left_to_do(repository):
+    unit = {"run": "true", "requires": {"tcp": ["localhost:5432"]}}
+    repository.pipeline(services={"api": SERVICE | {"tests": {"unit": unit}}})
+    assert "start what the tests require on localhost:5432" in init(repository).printed

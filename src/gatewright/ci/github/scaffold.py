@@ -75,12 +75,12 @@ def scaffold(pipeline: Pipeline, bare: Sequence[str], labels: list[str], source:
     loaded = [Suite.load(pipeline.folder / name, Environment(offline=True)) for name in suites]
     of_suites = variables_of([suite.section.raw for suite in loaded])
     services = pipeline.settings.services.values()
-    required = [
-        f"${{{name}}}" for each in services for test in each.tests.values() for name in test.requires.env
-    ]
-    of_tests = variables_of(required)
+    tests = [test for service in services for test in service.tests.values()]
+    of_tests = variables_of([f"${{{name}}}" for test in tests for name in test.requires.env])
     releases = [each.release for each in services if each.release]
     of_releases = variables_of([releases, pipeline.settings.release])
+    repair = pipeline.settings.repair if services else None
+    of_repair = variables_of(repair and repair.run)
     facts = {
         **PINS,
         "source": source or "",
@@ -92,6 +92,8 @@ def scaffold(pipeline: Pipeline, bare: Sequence[str], labels: list[str], source:
         "of_suites": sorted(of_suites),
         "of_tests": sorted(of_tests),
         "of_releases": sorted(of_releases | of_tests | of_suites),
+        "of_repair": sorted(of_repair | of_tests),
+        "repairs": bool(repair),
         "releases": bool(releases),
         "guarded": bool(listed),
     }
@@ -100,11 +102,15 @@ def scaffold(pipeline: Pipeline, bare: Sequence[str], labels: list[str], source:
     files = {path: _templates().get_template(f"{path.name}.jinja").render(facts) for path in paths}
     todo = [f"In {SETUP}, {doubt}" for doubt in doubts_about(source)]
     todo.append(f"In {SETUP}, install what your app and its tests need.")
-    if variables := sorted(of_suites | of_tests | of_releases):
+    if variables := sorted(of_suites | of_tests | of_releases | of_repair):
         todo.append(f"Add these to the repository's Actions secrets: {', '.join(variables)}.")
     if suites:
         todo.append("Hand any key that your app reads itself to the jobs' `env`.")
         todo.append("Make evaluation-static a required check of the default branch.")
+    if addresses := sorted({each for test in tests for each in test.requires.tcp}):
+        todo.append(f"In {SETUP}, start what the tests require on {', '.join(addresses)}.")
+    if repair:
+        todo.append("For repairs, allow GitHub Actions to create pull requests in the repository's settings.")
     if releases and listed:
         todo.append("Set the secret GATEWRIGHT_DB, so that a release finds the verdicts of earlier jobs.")
     if labels != [HOSTED]:

@@ -9,15 +9,18 @@ from gatewright.suite.environment import names_in
 from gatewright.targets.providers.table import PROVIDERS
 
 _AWS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION")
-# A runner sets these itself.
-_OF_THE_RUNNER = re.compile(r"(GITHUB|RUNNER)_\w+|CI|HOME|PATH|PWD|USER")
+# The runner or Gatewright sets these itself.
+_PROVIDED = re.compile(
+    r"(GITHUB|RUNNER)_\w+|CI|HOME|PATH|PWD|USER"
+    r"|GATEWRIGHT_(SERVICE|COLOUR|ADDRESS|PORT|RELEASE|COMMIT|FAILURE_LOG)"
+)
 
 
 def variables_of(data: Any) -> set[str]:
     return {
         name
         for name in _named(data)
-        if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and not _OF_THE_RUNNER.fullmatch(name)
+        if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and not _PROVIDED.fullmatch(name)
     }
 
 

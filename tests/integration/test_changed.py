@@ -70,6 +70,8 @@ def changes(since=None):
         ({"knowledge/b.txt": None}, [], SUPPORT, False),
         ({"evals/own.py": "def check(output, case): return False"}, [], SUPPORT, False),
         ({"README.md": "", "backend/README.md": "", "prompts/README.md": "", "docs/a.png": ""}, [], [], True),
+        ({"backend/templates/mail.md": ""}, ["backend", "web"], [], False),
+        ({"backend/docs/api.md": "", "PLAN.md": ""}, [], [], True),
         ({"README.md": "", "notes.bin": ""}, [], [], False),
         ({"package-lock.json": "{}"}, ALL, [], False),
     ],
@@ -134,6 +136,13 @@ def test_without_a_base_everything_has_changed_and_it_says_why(released, tmp_pat
         assert "shallow" in found.reason
 
 
+def test_what_the_pipeline_calls_documentation_is_so_in_a_service_too(released):
+    released.pipeline(services=SERVICES, docs={"paths": ["*.md"]})
+    base = released.commit()
+    released.commit({"backend/NOTES.md": ""})
+    assert changes(base).docs_only
+
+
 def test_a_changed_pipeline_reaches_everything(released):
     released.pipeline(services=SERVICES)
     assert sorted(changes().services) == ALL
@@ -157,3 +166,9 @@ def test_a_mistake_is_named(released, settings, since, said):
     released.pipeline(**settings)
     with pytest.raises(InputError, match=said):
         changes(since)
+
+
+def test_a_change_to_documentation_alone_is_checked_in_place_of_tests(released):
+    released.commit({"README.md": "Words.\n"})
+    ran = released.project.cli("test", "--changed", out=False)
+    assert (ran.code, "PASSED: Only documentation has changed" in ran.printed) == (0, True)

@@ -6,7 +6,7 @@ from os.path import relpath
 from msgspec import Struct
 
 from gatewright.ci.base import changed_files, find_base
-from gatewright.ci.paths import governs, is_for_people, matches
+from gatewright.ci.paths import governs, is_for_people, is_in_manual, matches
 from gatewright.ci.pipeline import Guard, Pipeline
 from gatewright.core.errors import GatewrightError
 
@@ -62,8 +62,11 @@ def _require_suites(pipeline: Pipeline) -> None:
 
 def _reaching(pipeline: Pipeline, service: str, files: Sequence[str], docs: Collection[str]) -> list[str]:
     """Documentation reaches only a service that names it as its own, such as a manual's site."""
-    paths = pipeline.settings.services[service].paths
-    own_docs = [path for path in paths if matches(path.rstrip("/"), pipeline.settings.docs.paths)]
+    paths, settings = pipeline.settings.services[service].paths, pipeline.settings.docs
+    if "paths" not in settings.model_fields_set:
+        # Markdown among code may be a prompt or a template, which must be tested and released.
+        docs = {name for name in docs if is_for_people(name) or is_in_manual(name)}
+    own_docs = [path for path in paths if matches(path.rstrip("/"), settings.paths)]
     folder = relpath(pipeline.folder_of(service), pipeline.folder)
     return [
         name for name in files if matches(name, own_docs if name in docs else paths) or governs(name, folder)

@@ -11,7 +11,7 @@ import msgspec
 
 from gatewright.ci.base import deploy_tag, find_base
 from gatewright.ci.changes import find_changes
-from gatewright.ci.pipeline import FILE_NAME, Guard, Pipeline, PipelineSettings
+from gatewright.ci.pipeline import FILE_NAME, Guard, Pipeline
 from gatewright.core.errors import EvidenceError, GatewrightError, InputError
 from gatewright.core.result import ExitCode, Result, Verdict
 from gatewright.core.trial import BASELINE
@@ -57,10 +57,7 @@ def exit_code_of(evaluated: Sequence[Evaluated]) -> int:
 def pipeline_here() -> Pipeline:
     """An empty one, where the current folder has none."""
     file = Path(FILE_NAME).resolve()
-    if file.is_file():
-        return Pipeline.load(file)
-    empty = Section.of({}, FILE_NAME, file.parent)
-    return Pipeline(file, empty, empty.parse(PipelineSettings), Environment())
+    return Pipeline.load(file) if file.is_file() else Pipeline.empty(file.parent)
 
 
 def guarding(suites: Sequence[Path], default: Path) -> Pipeline:

@@ -35,6 +35,10 @@ def is_for_people(name: str) -> bool:
     return bool(_FOR_PEOPLE.fullmatch(posixpath.basename(name)))
 
 
+def is_in_manual(name: str) -> bool:
+    return not {"doc", "docs"}.isdisjoint(name.split("/")[:-1])
+
+
 def is_workspace_file(file: str) -> bool:
     return bool(_WORKSPACE_FILES.fullmatch(file))
 

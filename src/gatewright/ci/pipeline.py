@@ -108,6 +108,12 @@ class Pipeline:
         pipeline.in_build_order(pipeline.settings.services)
         return pipeline
 
+    @classmethod
+    def empty(cls, folder: Path) -> Self:
+        """The defaults, for a folder that has no file."""
+        section = Section.of({}, FILE_NAME, folder)
+        return cls(folder / FILE_NAME, section, section.parse(PipelineSettings), Environment())
+
     @property
     def folder(self) -> Path:
         return self.section.folder

@@ -15,12 +15,11 @@ from gatewright.ci.docs.report import Check, DocsReport, Finding, NotRunError
 from gatewright.ci.docs.tree import Tree
 from gatewright.ci.docs.whitespace import whitespace_errors
 from gatewright.ci.paths import matches
-from gatewright.ci.pipeline import FILE_NAME, Pipeline, PipelineSettings
+from gatewright.ci.pipeline import FILE_NAME, Pipeline
 from gatewright.core.errors import InputError
 from gatewright.curation.source import folders_up
 from gatewright.files.text import shown
 from gatewright.suite.environment import Environment
-from gatewright.suite.section import Section
 
 _PAGES = (*MARKDOWN, ".mdx", ".rst", ".adoc")
 _WITHHELD = "there is a fault here too, which is not quoted because of what the line holds"
@@ -74,10 +73,7 @@ def _surroundings(folder: Path) -> tuple[Tree, Pipeline]:
         root = above[-1]
     else:
         root = file.parent if file else Path.cwd() if Path.cwd() in above else folder
-    if file:
-        return Tree(root), Pipeline.load(file)
-    defaults = Section.of({}, FILE_NAME, root)
-    return Tree(root), Pipeline(root / FILE_NAME, defaults, defaults.parse(PipelineSettings), Environment())
+    return Tree(root), Pipeline.load(file) if file else Pipeline.empty(root)
 
 
 def _pages_below(folder: Path, tree: Tree, pipeline: Pipeline) -> list[Path]:

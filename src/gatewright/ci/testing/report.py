@@ -35,7 +35,8 @@ class Counts(Struct, frozen=True):
 
     @classmethod
     def of(cls, cases: Iterable[Case]) -> Self:
-        return cls(**Counter(case.state for case in cases))
+        states = Counter(case.state for case in cases)
+        return cls(states["passed"], states["failed"], states["skipped"])
 
     def __str__(self) -> str:
         parts = ((self.passed, "passed"), (self.failed, "failed"), (self.skipped, "skipped"))

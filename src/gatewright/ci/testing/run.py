@@ -104,6 +104,8 @@ def _reasons(steps: Sequence[StepResult]) -> list[str]:
     faults = sorted((step for step in steps if step.status != "passed"), key=lambda s: s.status != "failed")
     if faults:
         return [f"{step.name} {step.status}: {step.reason}." for step in faults]
+    if [step.layer for step in steps] == [DOCS]:
+        return ["Only documentation has changed, and it passed its check."]
     tested = dict.fromkeys(step.service for step in steps if step.layer != BUILD)
     return [f"The tests of {', '.join(tested)} passed." if tested else "There was no test to run."]
 

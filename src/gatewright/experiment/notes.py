@@ -22,7 +22,10 @@ def plan_notes(plan: Plan) -> Iterator[str]:
         if plan.repeats[name] < (plan.lane.repeats or 1):
             yield f"{name.capitalize()}: only {plan.repeats[name]} of {plan.lane.repeats} repeats were saved."
         if baseline and name != BASELINE and target.manifest["digest"] == baseline.manifest["digest"]:
-            yield f"The baseline and {name} have the same digest: any difference is noise."
+            yield (
+                f"The baseline and {name} have the same digest: "
+                "any difference is noise, or comes from a file that `files` does not list."
+            )
     yield from dict.fromkeys(_judge_notes(plan))
     if plan.lane.name != PROMOTION and (held_out := plan.dataset.splits.count("test")):
         yield f"The test split ({held_out:,} of {len(plan.dataset):,} cases) is held out for promotion."

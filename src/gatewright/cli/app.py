@@ -16,6 +16,7 @@ from gatewright.cli import (
     release,
     review,
     runs,
+    selectors,
     serve,
     setup,
     sync,
@@ -55,7 +56,15 @@ def gatewright(
 _SET_UP, _EVALUATE, _PEOPLE, _PIPELINE = "Set up", "Evaluate", "People and production", "Pipeline"
 for heading, commands in {
     _SET_UP: (setup.init, setup.schema),
-    _EVALUATE: (runs.run, runs.load, runs.rescore, runs.compare, runs.report, calibrate.calibrate),
+    _EVALUATE: (
+        runs.run,
+        runs.load,
+        selectors.selectors,
+        runs.rescore,
+        runs.compare,
+        runs.report,
+        calibrate.calibrate,
+    ),
     _PEOPLE: (serve.serve, monitor.monitor, sync.sync, prune.prune),
     _PIPELINE: (changed.changed, test.test, docs.docs, ci.ci, release.release),
 }.items():

@@ -220,7 +220,8 @@ def test_a_browser_that_can_go_round_the_gateway_is_refused(project, site):
         """
         #!/bin/bash
         for flag; do [[ $flag == *webrtc* ]] || kept+=("$flag"); done
-        exec chromium "${kept[@]}"
+        exec chromium "${kept[@]}" --allow-loopback-in-peer-connection \\
+          --disable-features=WebRtcHideLocalIpsWithMdns
         """,
     )
     script.chmod(0o755)

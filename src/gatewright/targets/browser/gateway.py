@@ -18,7 +18,7 @@ from gatewright.targets.browser import signs
 from gatewright.targets.browser.bodies import decoded
 from gatewright.targets.browser.ledger import Ledger
 from gatewright.targets.browser.listener import address_of
-from gatewright.targets.browser.recording import Exchange
+from gatewright.targets.browser.recording import Exchange, fingerprint
 from gatewright.targets.browser.rules import WEBSOCKET
 from gatewright.targets.browser.secrets import Secrets
 from gatewright.targets.browser.upstream import MAX_BODY_BYTES, Reply, Upstream, end_to_end, protocols_of
@@ -55,7 +55,9 @@ class Gateway:
             elif not self._may_read(request, url):
                 return web.Response(status=403, text="Gatewright did not send this request.")
             if not isinstance(self.site, Upstream):
-                return (self.site(asked, self.secrets.redactor()) or self._unrecorded(asked)).response()
+                reply = self.site(asked, self.secrets.redactor()) or self._unrecorded(asked)
+                self._study(url, reply)
+                return reply.response()
             return await self._forward(self.site, request, asked, body, write=write)
 
     def _may_read(self, request: web.BaseRequest, url: URL) -> bool:
@@ -79,7 +81,7 @@ class Gateway:
         url, reply, received = address_of(request), Reply(502), bytearray()
         matters, stream = write or _is_main_page(request), web.StreamResponse()
         if self.exchanges is not None:
-            self.exchanges.append((asked, reply))
+            self.exchanges.append(Exchange(asked, reply, fingerprint(asked, self.secrets.redactor())))
         try:
             async with site.send(request, url, body, write=write) as response:
                 reply.status, reply.headers = response.status, end_to_end(response.headers)

@@ -22,6 +22,8 @@ _CHROMIUM_FLAGS = [
     "--disable-quic",
     "--disable-gpu",
     "--no-first-run",
+    # It only ever sees the proxy's certificate, and service workers do not heed a context's leave.
+    "--ignore-certificate-errors",
     # Names are for the proxy to look up. The browser's own look-ups would be a way round it.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     # Chrome reads the first of these, and its headless shell the second.

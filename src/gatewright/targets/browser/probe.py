@@ -29,11 +29,8 @@ _ESCAPES = """async ([tcp, udp]) => {
       await gathered;
     },
   ];
-  const tries = ways.map(async way => way());
-  const within = (ms, some) =>
-    Promise.race([Promise.allSettled(some), new Promise(done => setTimeout(done, ms))]);
-  await within(5000, tries.slice(0, 2));
-  await within(700, tries);
+  const patience = new Promise(done => setTimeout(done, 3000));
+  await Promise.race([Promise.allSettled(ways.map(async way => way())), patience]);
 }"""
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import astuple
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from multidict import CIMultiDict
@@ -20,11 +21,22 @@ from gatewright.targets.browser.upstream import Reply
 _MAX_FILE_BYTES = 512 * 2**20
 # Any other header may hold a secret, and a page works without it.
 _KEPT_HEADERS = ("content-type", "content-range", "content-disposition", "location", "access-control-")
-Exchange = tuple[Write, Reply]
+
+
+class Exchange(NamedTuple):
+    """`as_asked` is the request's fingerprint under the secrets that were known when it was made.
+
+    A cookie may later make one of a user's name, say, which a replay never learns.
+    """
+
+    request: Write
+    reply: Reply
+    as_asked: str
 
 
 class _Entry(msgspec.Struct):
     request: str
+    fingerprints: list[str]
     status: int
     headers: dict[str, str]
     body: str
@@ -43,7 +55,9 @@ class Recording:
         self.path = path
         self._file = _File({}, {}, {}) if fresh and not path.exists() else _read(path)
         self._changed = False
-        self._first = {each.request: each for case in self._file.cases.values() for each in reversed(case)}
+        self._of_anyone = {
+            key: entries for case in self._file.cases.values() for key, entries in _by_request(case).items()
+        }
 
     def add(self, case_id: str, exchanges: Iterable[Exchange], redactor: Redactor) -> None:
         self._file.cases[case_id] = [self._entry(*exchange, redactor) for exchange in exchanges]
@@ -51,16 +65,16 @@ class Recording:
 
     def player(self, case_id: str) -> Callable[[Write, Redactor], Reply | None]:
         """A case gets its own replies in their order, the last one repeatedly, or else another case's."""
-        own: dict[str, list[_Entry]] = {}
-        for entry in self._file.cases.get(case_id, ()):
-            own.setdefault(entry.request, []).append(entry)
+        own = _by_request(self._file.cases.get(case_id, ()))
         asked: Counter[str] = Counter()
 
         def play(request: Write, redactor: Redactor) -> Reply | None:
-            key = _key(request, redactor)
-            entry = own[key][min(asked[key], len(own[key]) - 1)] if key in own else self._first.get(key)
+            key = fingerprint(request, redactor)
+            if not (entries := own.get(key) or self._of_anyone.get(key)):
+                return None
+            entry = entries[min(asked[key], len(entries) - 1)]
             asked[key] += 1
-            return Reply(entry.status, CIMultiDict(entry.headers), self._body(entry.body)) if entry else None
+            return Reply(entry.status, CIMultiDict(entry.headers), self._body(entry.body))
 
         return play
 
@@ -77,7 +91,7 @@ class Recording:
         texts = self._file.texts
         return texts[name].encode() if name in texts else b64decode(self._file.binaries[name])
 
-    def _entry(self, request: Write, reply: Reply, redactor: Redactor) -> _Entry:
+    def _entry(self, request: Write, reply: Reply, as_asked: str, redactor: Redactor) -> _Entry:
         try:
             bodies, body = self._file.texts, redactor.text(reply.body.decode())
         except UnicodeDecodeError:
@@ -86,12 +100,23 @@ class Recording:
             bodies, body = self._file.binaries, b64encode(scrubbed).decode()
         bodies[name := digest(body)] = body
         kept = {key: value for key, value in reply.headers.items() if key.lower().startswith(_KEPT_HEADERS)}
-        return _Entry(_key(request, redactor), reply.status, redactor.data(kept), name)
+        line, keys = (
+            redactor.text(f"{request.method} {request.url}"),
+            {as_asked, fingerprint(request, redactor)},
+        )
+        return _Entry(line, sorted(keys), reply.status, redactor.data(kept), name)
 
 
-def _key(request: Write, redactor: Redactor) -> str:
-    method, url, body = redactor.data(astuple(request))
-    return f"{method} {url}" if body is None else f"{method} {url} {digest(body)}"
+def fingerprint(request: Write, redactor: Redactor) -> str:
+    return digest(redactor.data(astuple(request)))
+
+
+def _by_request(entries: Iterable[_Entry]) -> dict[str, list[_Entry]]:
+    found: dict[str, list[_Entry]] = {}
+    for entry in entries:
+        for key in entry.fingerprints:
+            found.setdefault(key, []).append(entry)
+    return found
 
 
 def _read(path: Path) -> _File:

@@ -219,9 +219,11 @@ def test_a_browser_that_can_go_round_the_gateway_is_refused(project, site):
         "leaky",
         """
         #!/bin/bash
-        for flag; do [[ $flag == *webrtc* ]] || kept+=("$flag"); done
-        exec chromium "${kept[@]}" --allow-loopback-in-peer-connection \\
-          --disable-features=WebRtcHideLocalIpsWithMdns
+        for flag; do
+          [[ $flag == --disable-features=* ]] && flag+=,WebRtcHideLocalIpsWithMdns
+          [[ $flag == *webrtc* ]] || kept+=("$flag")
+        done
+        exec chromium "${kept[@]}" --allow-loopback-in-peer-connection
         """,
     )
     script.chmod(0o755)

@@ -15,7 +15,28 @@ if TYPE_CHECKING:
     from playwright.async_api import Browser, ProxySettings
 
 _CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+_DISABLED_FEATURES = (
+    # Each context has an unseen window, whose address bar would cost as much as the trial.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "SpareRendererForSitePerProcess"),
+    *("AutofillServerCommunication", "Translate"),
+    # Playwright's own list, which this one replaces.
+    *(
+        "AvoidUnnecessaryBeforeUnloadCheckSync",
+        "DestroyProfileOnBrowserClose",
+        "HttpsUpgrades",
+        "LensOverlay",
+    ),
+    *(
+        "HttpsFirstBalancedModeAutoEnable",
+        "MediaRouter",
+        "PaintHolding",
+        "SuppressFullscreenFromUnfocusedView",
+    ),
+    *("ThirdPartyStoragePartitioning", "AvoidCorsURLLoaderRestartOnRedirect", "OptimizationHints"),
+    *("NetworkTimeServiceQuerying", "AimEnabled", "PreconnectToSearch"),
+)
 _CHROMIUM_FLAGS = [
+    f"--disable-features={','.join(_DISABLED_FEATURES)}",
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",

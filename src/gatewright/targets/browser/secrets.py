@@ -26,14 +26,18 @@ _MIN_PASSWORD_CHARS = 4
 
 
 class Secrets:
-    def __init__(self, environment: Environment) -> None:
+    """`address` is the site's. It may come from a variable, but a recording's links need it."""
+
+    def __init__(self, environment: Environment, address: str | None = None) -> None:
         self._environment = environment
+        self._address = str(URL(address).with_user(None).with_query(None)) + "/" if address else ""
         self.values: set[str] = set()
         self._password_fields: set[str] = set()
 
     def redactor(self, also: Iterable[str] = ()) -> Redactor:
         self._environment.redactor()  # which reads the variables
-        known = dict.fromkeys([*self._environment.secrets, *self.values, *also], PLACEHOLDER)
+        private = (value for value in self._environment.secrets if value not in self._address)
+        known = dict.fromkeys([*private, *self.values, *also], PLACEHOLDER)
         escaped = {html.escape(value): PLACEHOLDER for value in known}
         return Redactor(known | escaped, self._environment.patterns)
 

@@ -47,7 +47,9 @@ class BrowserTarget(Target):
     def __init__(self, section: Section, host: Host) -> None:
         super().__init__(section, host)
         settings = self.settings = section.parse(BrowserSettings)
-        self._records = host.record and settings.mode == "replay"
+        self._records = host.record
+        if self._records and settings.mode == "live":
+            raise section["mode"].error("--record makes a dry run", "Set `mode` to `dry-run` or `replay`.")
         self.evidence = "dry-run" if self._records else settings.mode
         self._rules = Rules(section, settings)
         if not host.environment.offline:
@@ -57,7 +59,7 @@ class BrowserTarget(Target):
         self._flow = self._function(section["browser"])
         self._verify = self._function(section["live"]["verify"]) if self._pace else None
         self.label, self.code_root = self._flow.label, self._flow.root
-        self._recording = self._open_recording() if settings.mode == "replay" else None
+        self._recording = self._open_recording() if settings.mode == "replay" or self._records else None
         self._login = read_login(section["login"], host.environment, required=self.evidence != "replay")
         self._captures: Captures | None = None
         # Open until they are graded, since a failed check wants its captures too.
@@ -84,6 +86,9 @@ class BrowserTarget(Target):
             self._cleanup = stack.pop_all()
 
     async def close(self) -> None:
+        for (case_id, _), visit in self._visits.items():
+            if visit.ledger.live and visit.ledger.submit:
+                self.notes.append(f"the submit of {case_id!r} was sent, and its trial did not finish")
         async with self._cleanup:
             await asyncio.gather(*(visit.close() for visit in self._visits.values()))
         if self._recording:
@@ -154,7 +159,7 @@ class BrowserTarget(Target):
         return Failure(failure.category, failure.message + acted, answer, retryable=again)
 
     def _gateway(self, request: Request) -> Gateway:
-        secrets, live = Secrets(self.host.environment), self.settings.live
+        secrets, live = Secrets(self.host.environment, self.settings.base_url), self.settings.live
         secrets.from_state(self._login or {})
         secrets.from_data(request.input)
         recording = None if self._records else self._recording
@@ -183,5 +188,7 @@ class BrowserTarget(Target):
 
     def _open_recording(self) -> Recording:
         if not self.settings.recording:
-            raise self.section["mode"].error("`replay` needs a `recording`", "Add `recording: site.json`.")
+            raise self.section.error(
+                "`replay` and --record need a `recording`", "Add `recording: site.json`."
+            )
         return Recording(self.section["recording"].path(), fresh=self._records)

@@ -5,12 +5,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import DecodeError
 from msgspec.json import decode
+from pydantic import model_validator
 from sqlalchemy import select
 
+from gatewright.core.basis import Basis
 from gatewright.core.errors import EvidenceError
 from gatewright.core.result import ExitCode, Result, Verdict
 from gatewright.core.trial import BASELINE, CANDIDATE
@@ -39,6 +41,7 @@ class _Finding:
     manifest: Manifest
     outcome: str
     rejects: bool
+    evidence: Basis | None
 
     @property
     def at(self) -> datetime:
@@ -49,6 +52,12 @@ class RequiredVerdict(Requirement):
     suite: str
     lane: Literal["smoke", "nightly", "promotion", "load"] | None = "promotion"
     verdict: Literal["PROMOTE", "HOLD", "PASS"] = "PROMOTE"
+    evidence: Literal["live"] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _live_is_a_plain_run(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"lane": None, "verdict": "PASS"} | given if given.get("evidence") else given
 
     def proof(self, subject: Subject) -> str:
         file = subject.pipeline.folder / self.suite
@@ -66,6 +75,8 @@ class RequiredVerdict(Requirement):
             ]
             in_lane = [each for each in findings if each.run.lane == self.lane]
             about = f"candidate {digest[:12]}"
+            if self.evidence:
+                in_lane = self._made_live(in_lane, target, subject.commit)
             if not _digest_covers_code(target):
                 since = self._deployed_since(target, subject)
                 in_lane = [
@@ -80,9 +91,22 @@ class RequiredVerdict(Requirement):
     @property
     def _command(self) -> str:
         lane = f" --lane {self.lane}" if self.lane else ""
-        return (
-            f"gatewright load {self.suite}" if self.lane == "load" else f"gatewright run {self.suite}{lane}"
-        )
+        run = f"gatewright run {self.suite}{lane}{' --live' if self.evidence else ''}"
+        return f"gatewright load {self.suite}" if self.lane == "load" else run
+
+    def _made_live(self, in_lane: list[_Finding], target: Target, commit: str) -> list[_Finding]:
+        """By the run itself, at this commit alone, and with no file changed."""
+        if target.evidence != "live":
+            problem = "a release requires live evidence, and this is not a browser target with `mode: live`"
+            raise target.section.error(problem, "Give this job the variables of the live run.")
+        wanted = Basis(kind="live", commit=commit, dirty=False)
+        if made := [each for each in in_lane if each.evidence == wanted]:
+            return made
+        problem = f"{self.suite} has no live evidence for commit {commit[:12]}"
+        if newest := max(in_lane, key=lambda each: each.at, default=None):
+            problem += f": that of run {newest.run.run_id} is {newest.evidence}"
+        fix = f"Run `{self._command}` on a clean checkout of it, or name that run's folder with --evidence."
+        raise Refusal(problem, fix, ExitCode.INSUFFICIENT)
 
     def _on_todays_terms(self, in_lane: list[_Finding], terms: Terms, subject: Subject) -> list[_Finding]:
         """A live candidate keeps its verdict when cases or checks change, as it could never beat itself."""
@@ -110,6 +134,7 @@ class RequiredVerdict(Requirement):
         newest = max(in_lane, key=lambda each: (each.at, each.outcome not in _SATISFIED_BY[self.verdict]))
         final = next((each for each in findings if each.rejects and each.at >= newest.at), newest)
         said = f"{self.suite}: {final.outcome} for {about} in run {final.run.run_id}"
+        said += f" (evidence: {final.evidence})" if final.evidence else ""
         if final.outcome not in _SATISFIED_BY[self.verdict]:
             exit_code = ExitCode.REJECTED if final.rejects else ExitCode.HELD
             raise Refusal(f"{said}, and a release needs {self.verdict}", final.run.reasons[0], exit_code)
@@ -149,7 +174,7 @@ def _findings(run: Result, manifest: Manifest, digest: str) -> Iterator[_Finding
         # `fail_on_regression` may have softened the exit code.
         rejects = decision.verdict is Verdict.REJECT or decision.exit_code == ExitCode.REJECTED
         if name != BASELINE and arm.digest == digest and (rejects or run.exit_code in _DECIDED):
-            yield _Finding(run, manifest, decision.outcome, rejects)
+            yield _Finding(run, manifest, decision.outcome, rejects, arm.evidence)
 
 
 def _stored(workspace: Workspace, suite_name: str) -> Iterator[tuple[Result, Manifest]]:

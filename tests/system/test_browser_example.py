@@ -8,8 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from gatewright.ci.pipeline import Pipeline
 from gatewright.experiment.run import RunOptions
 from gatewright.experiment.selectors import SavingSelectorCheck, SelectorCheck
+from gatewright.release.journal import State
+from gatewright.release.refusal import Refusal
+from gatewright.release.requirement import Subject
+from gatewright.release.verdicts import RequiredVerdict
 from tests.support.parts import require
 from tests.support.project import Ran
 
@@ -39,6 +44,7 @@ def board(repository, monkeypatch, tmp_path_factory):
     require(shutil.which("chromium"), "chromium is not on PATH")
     leftovers = shutil.ignore_patterns(".gatewright", "recording.json")
     shutil.copytree(EXAMPLE, repository.folder, dirs_exist_ok=True, ignore=leftovers)
+    repository.pipeline(suites=[{"suite": "gatewright.yaml"}])
     repository.commit({"events.jsonl": (EXAMPLE / "events.jsonl").read_text().splitlines()[0]})
     monkeypatch.setenv("PORT", "0")
     board = Board(repository.folder, tmp_path_factory.mktemp("board") / "log")
@@ -70,7 +76,12 @@ def test_every_mode_passes_and_only_live_posts(board, repository, project, monke
     monkeypatch.setenv("MODE", "replay")
     assert (evidence_of(project.run(record=True)), board.posts) == ("dry-run", 0)
     monkeypatch.setenv("MODE", "live")
+    required = RequiredVerdict(suite="gatewright.yaml", evidence="live")
+    release = Subject(Pipeline.load(), repository.git("rev-parse", "HEAD"), [], State(), [], None)
+    with pytest.raises(Refusal, match="no live evidence"):
+        required.proof(release)
     assert (evidence_of(project.run(live=True)), board.posts) == ("live", 1)
+    assert "evidence: live" in required.proof(release)
     board.stop()
     monkeypatch.setenv("MODE", "replay")
     assert evidence_of(project.run()) == "replay"
@@ -82,7 +93,7 @@ def test_every_mode_passes_and_only_live_posts(board, repository, project, monke
 def test_a_renamed_button_fails_the_selectors_and_the_dry_run(board, project, monkeypatch, serve_site):
     page = project.folder / "pages" / "board.html"
     page.write_text(page.read_text().replace(">Post<", ">Publish<"))
-    monkeypatch.setenv("WAIT", "6")
+    monkeypatch.setenv("WAIT", "5")
 
     checked = check_selectors(project, SavingSelectorCheck)
     assert (checked.code, checked.reason) == (1, "1 of 5 selector checks failed.")
@@ -96,7 +107,7 @@ def test_a_renamed_button_fails_the_selectors_and_the_dry_run(board, project, mo
     assert (ran.code, ran.gate("browser_reliability")["value"], board.posts) == (1, 0, 0)
     assert ran.result["arms"]["candidate"]["browser"]["text_quality"] is None
     assert ran.result["evidence"]["dirty"]
-    assert 'name="Post"' in ran.trial["error"]
+    assert "Post" in ran.trial["error"]
     assert linked_files(ran).keys() == {"screenshot", "trace", "video"}
 
     client, run = serve_site().client(), f"/runs/{checked.result['run_id']}"

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from gatewright.tracing import Export
 
 _FAULTS_TOLD = 10
-_CONCURRENCY = 4
 
 
 def browser_section(suite: Suite) -> Section:
@@ -48,7 +47,7 @@ class SelectorCheck(Experiment):
             "dataset": target.cases,
             "checks": [{"equals": None, "name": "usable"}],
             "gates": {"completion": 1},
-            "concurrency": _CONCURRENCY,
+            "concurrency": 1,  # the target has one page
         }
         own = Suite.parse(Section.of(settings, target.section.where, suite.section.folder), suite.environment)
         replay = Replay({CANDIDATE: target}, {case["id"] for case in target.cases}, None)

@@ -11,7 +11,7 @@ _NO_PROOF = "This is no proof that the live site works."
 _MEANINGS: dict[Evidence, str] = {
     "fixture": f"Only saved pages were examined. {_NO_PROOF}",
     "replay": f"The site was a recording. {_NO_PROOF}",
-    "dry-run": f"The submit was held back, and never reached the site. {_NO_PROOF}",
+    "dry-run": f"No submit was sent to the site. {_NO_PROOF}",
     "live": "Actions were not held back from the real site.",
 }
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from gatewright.core.answer import Barrier
 from gatewright.core.numbers import confidence, count, dollars, duration, points, share
-from gatewright.core.result import Comparison, Result, Slice
+from gatewright.core.result import Arm, Comparison, Result, Slice
 from gatewright.core.text import shortened
 from gatewright.core.trial import BASELINE
 from gatewright.reports import tables
@@ -26,6 +26,7 @@ _BARRIERS: dict[Barrier, str] = {
     "cooperative": "it relies on the app to mark or skip its effects",
     "none": "Gatewright blocks nothing",
 }
+_BROWSER_BARRIER = "the browser's writes are held, unless the suite allows them"
 _NOTHING = Table("", (), (), 0)
 
 
@@ -113,10 +114,7 @@ class Outline:
     @property
     def barrier(self) -> str:
         """How far each arm was kept from having side effects."""
-        levels = {
-            name: f"{arm.barrier} ({_BARRIERS[arm.barrier]})"
-            for name, arm in self.result.distinct_arms.items()
-        }
+        levels = {name: _barrier(arm) for name, arm in self.result.distinct_arms.items()}
         distinct = set(levels.values())
         said = [f"{name} {level}" for name, level in levels.items()] if len(distinct) > 1 else distinct
         return f"Side-effect barrier: {'; '.join(said)}." if said else ""
@@ -157,6 +155,11 @@ class Outline:
             "Rerun of": result.rerun_of,
         }
         return {name: text for name, text in facts.items() if text}
+
+
+def _barrier(arm: Arm) -> str:
+    in_browser = arm.evidence and arm.barrier == "enforced"
+    return f"{arm.barrier} ({_BROWSER_BARRIER if in_browser else _BARRIERS[arm.barrier]})"
 
 
 def _load_outline(result: Result) -> "LoadOutline | None":

@@ -44,9 +44,12 @@ async def nearest(page: "Page", selector: str) -> list[tuple["Locator", str]]:
 
     def likeness(index: int) -> float:
         words = _words(" ".join(found[index]))
-        return fmean([max(ratio(each, word, score_cutoff=_ALIKE) for word in words) for each in wanted] or [0])
+        return fmean(
+            [max(ratio(each, word, score_cutoff=_ALIKE) for word in words) for each in wanted] or [0]
+        )
 
     best = sorted(range(len(found)), key=likeness, reverse=True)[:SHOWN]
+    best = [index for index in best if likeness(index)] or best
     return [(likely.nth(index), found[index][0]) for index in best]
 
 

@@ -18,7 +18,7 @@ from gatewright.targets.browser.launch import launched
 from gatewright.targets.browser.nearest import SHOWN, described, nearest
 
 if TYPE_CHECKING:
-    from playwright.async_api import Browser, Locator, Page, Route
+    from playwright.async_api import BrowserContext, Locator, Page, Route
 
 FOUND = "one usable element"
 MAX_FIXTURE_BYTES = 20 * MB
@@ -47,7 +47,7 @@ class SelectorTarget(Target):
     evidence = "fixture"
     barrier: Barrier = "enforced"
     free = priced = True
-    _browser: "Browser"
+    _context: "BrowserContext"
 
     def __init__(self, section: Section, host: Host) -> None:
         own = {key: value for key, value in section.raw.items() if key in _OWN_KEYS}
@@ -56,6 +56,8 @@ class SelectorTarget(Target):
         self._pages = {fixture.name: _read(fixture) for fixture in self._fixtures}
         self.label = "selectors in saved pages"
         self._stack = AsyncExitStack()
+        # The fixture that is open, while nothing on it is marked.
+        self._open: dict[str, Page] = {}
         self._captures: tuple[Path, str] | None = None
 
     @property
@@ -77,7 +79,8 @@ class SelectorTarget(Target):
         self._captures = artifacts, f"captures/{run_id}"
 
     async def open(self) -> None:
-        self._browser = await self._stack.enter_async_context(launched(self.section))
+        browser = await self._stack.enter_async_context(launched(self.section))
+        self._context = await browser.new_context(java_script_enabled=False)
 
     async def close(self) -> None:
         await self._stack.aclose()
@@ -86,15 +89,26 @@ class SelectorTarget(Target):
         from playwright.async_api import Error
 
         try:
-            async with await self._browser.new_context(java_script_enabled=False) as context:
-                page = await context.new_page()
-                await _show(page, self._pages[request.input["fixture"]])
-                if not (fault := await _fault(page, request.input["selector"])):
-                    return Answer(FOUND, browser=BrowserRecord("fixture"))
-                record = BrowserRecord("fixture", screenshot=await self._screenshot(page, request))
-                return Failure(Category.APP_ERROR, fault, Answer(None, browser=record))
+            name = request.input["fixture"]
+            page = self._open.pop(name, None) or await self._page_of(name)
+            if not (fault := await _fault(page, request.input["selector"])):
+                self._open[name] = page
+                return Answer(FOUND, browser=BrowserRecord("fixture"))
+            record = BrowserRecord("fixture", screenshot=await self._screenshot(page, request))
+            return Failure(Category.APP_ERROR, fault, Answer(None, browser=record))
         except Error as error:
             return Failure(Category.UNAVAILABLE, f"the browser failed: {error.message.splitlines()[0]}")
+
+    async def _page_of(self, name: str) -> "Page":
+        async def answer(route: "Route") -> None:
+            await route.fulfill(body=self._pages[name], headers=_HEADERS)
+
+        self._open.clear()
+        page = next(iter(self._context.pages), None) or await self._context.new_page()
+        await page.route(_ADDRESS, answer, times=1)
+        await page.goto(_ADDRESS)
+        await page.evaluate(_DROP_NOSCRIPT)
+        return page
 
     async def _screenshot(self, page: "Page", request: Request) -> str | None:
         if not self._captures:
@@ -110,15 +124,6 @@ def _read(fixture: Fixture) -> str:
         fix = "Give it a `url`, and save it: gatewright selectors --save"
         raise fixture.section.error(f"there is no fixture {fixture.name}", fix)
     return read_text(fixture.file, MAX_FIXTURE_BYTES)
-
-
-async def _show(page: "Page", html: str) -> None:
-    async def answer(route: "Route") -> None:
-        await route.fulfill(body=html, headers=_HEADERS)
-
-    await page.route(_ADDRESS, answer, times=1)
-    await page.goto(_ADDRESS)
-    await page.evaluate(_DROP_NOSCRIPT)
 
 
 async def _fault(page: "Page", selector: str) -> str | None:

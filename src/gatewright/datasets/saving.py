@@ -15,12 +15,14 @@ from gatewright.datasets.columns import Columns, case_layout
 from gatewright.datasets.dataset import Dataset, load_dataset
 from gatewright.files.editing import with_field
 from gatewright.files.editing.appending import with_records
+from gatewright.files.records import WORKBOOK
 from gatewright.files.text import shown
 from gatewright.files.writing import replacing
 
 
 def save_splits(dataset: Dataset, file: Path, splits: Mapping[int, Split], out: Path) -> None:
     """`out` changes only once the new text has been read back as the same cases with these splits."""
+    _require_text(file)
     if out.suffix.lower() != file.suffix.lower():
         problem = f"the copy has the format of {shown(file)}, which its name must say"
         raise InputError(shown(out), problem, f"Give it the extension {file.suffix}.")
@@ -37,6 +39,7 @@ def save_splits(dataset: Dataset, file: Path, splits: Mapping[int, Split], out: 
 
 def append_cases(dataset: Dataset, file: Path, cases: Sequence[Case]) -> list[str]:
     """Returns their ids. The file changes only once it has been read back with them after the old ones."""
+    _require_text(file)
     records = [_record_of(case, dataset.columns, file) for case in cases]
     text = with_records(file, case_layout(dataset.columns, shown(file)), records)
     with replacing(file, text) as draft:
@@ -49,6 +52,14 @@ def append_cases(dataset: Dataset, file: Path, cases: Sequence[Case]) -> list[st
                 return [case.id for case in new]
         problem = "these cases do not fit this file's columns or layout, so nothing was written"
         raise InputError(shown(file), problem, "Add them by hand, or keep the dataset as JSON Lines.")
+
+
+def _require_text(file: Path) -> None:
+    if file.suffix.lower() == WORKBOOK:
+        problem = (
+            "this would rewrite a workbook, which could lose formulas and formatting: nothing was written"
+        )
+        raise InputError(shown(file), problem, "Save the sheet as CSV UTF-8, and use that as the dataset.")
 
 
 def _record_of(case: Case, columns: Columns, file: Path) -> dict[str, Any]:

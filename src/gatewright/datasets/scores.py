@@ -19,23 +19,25 @@ _LAYOUT = Layout(
     nan_is_null=True,
     typed=("id",),
 )
-_WORDS = {
+WORDS = {
     **dict.fromkeys(("true", "pass", "passed", "yes"), 1.0),
     **dict.fromkeys(("false", "fail", "failed", "no"), 0.0),
 }
 
 
 class ScoreRow(Struct, gc=False):
-    """None is unknown, never 0."""
+    """None is unknown, never 0. `passed` is for a tool that passes scores below 1."""
 
     score: float | None
     cost_usd: float | None = None
     latency_ms: float | None = None
+    passed: bool | None = None
+    error: str | None = None
 
 
-def load_scores(path: Path) -> dict[str, list[ScoreRow]]:
+def load_scores(path: Path, sheet: str | None = None) -> dict[str, list[ScoreRow]]:
     """The rows of each case, ordered by repeat. Cases are in file order."""
-    records = read_records(path, _LAYOUT)
+    records = read_records(path, _LAYOUT, sheet=sheet)
     numbers = Numbers(records)
     cases: dict[str, list[ScoreRow]] = {}
     repeats: dict[str, dict[int, ScoreRow]] = {}
@@ -58,8 +60,8 @@ def _score(value: Any, numbers: Numbers) -> float | None:
     except (TypeError, ValueError, OverflowError):
         pass
     word = as_text(value).strip().lower()
-    if word in _WORDS:
-        return _WORDS[word]
+    if word in WORDS:
+        return WORDS[word]
     score = numbers.read(value, "score", ("%",))
     if score is not None and "%" in word:
         score = round(score / 100, 15)

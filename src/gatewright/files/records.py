@@ -1,6 +1,6 @@
 """Rows with their lines, the same from every format."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,15 @@ from gatewright.files.faults import OnFault, refuse
 from gatewright.files.json_data import json_data
 from gatewright.files.json_files import json_lines_records, json_records
 from gatewright.files.layout import Layout, Row
-from gatewright.files.table import read_table
+from gatewright.files.table import Where as Where
+from gatewright.files.table import lines_of, read_table
 from gatewright.files.text import shown
 from gatewright.files.yaml import Document, Keys, load_yaml
 
 TABLES, JSON_LINES, YAML = (".csv", ".tsv"), (".jsonl", ".ndjson"), (".yaml", ".yml")
+WORKBOOK, _OTHER_WORKBOOKS = ".xlsx", (".xls", ".xlsb", ".xlsm", ".ods", ".numbers")
 
 _MAX_REMEMBERED_SHAPES = 1000
-
-Where = Callable[[int], str]
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,18 @@ class Records:
         return self.delimiter is not None
 
 
-def read_records(path: Path, layout: Layout, on_fault: OnFault = refuse) -> Records:
+def read_records(path: Path, layout: Layout, on_fault: OnFault = refuse, sheet: str | None = None) -> Records:
     name, suffix = shown(path), path.suffix.lower()
-    where = _lines_of(name)
+    where = lines_of(name)
+    if suffix == WORKBOOK:
+        from gatewright.files.sheets import read_sheet
+
+        where, rows = read_sheet(path, layout, on_fault, sheet)
+        return Records(name, rows, where, delimiter=",")
+    if sheet is not None:
+        raise InputError(name, f"this file has no parts to choose from, such as {sheet!r}", "Name it alone.")
+    if suffix in _OTHER_WORKBOOKS:
+        raise InputError(name, f"the file type {suffix!r} is not supported", "Save it as .xlsx or CSV UTF-8.")
     if suffix in TABLES:
         delimiter, rows = read_table(path, layout, on_fault)
         return Records(name, rows, where, delimiter)
@@ -53,7 +62,7 @@ def read_records(path: Path, layout: Layout, on_fault: OnFault = refuse) -> Reco
     problem = (
         "this is a folder, not a file" if path.is_dir() else f"the file type {suffix!r} is not supported"
     )
-    raise InputError(name, problem, "Use a .jsonl, .ndjson, .json, .csv, .tsv, .yaml or .yml file.")
+    raise InputError(name, problem, "Use a .jsonl, .ndjson, .json, .csv, .tsv, .xlsx, .yaml or .yml file.")
 
 
 def yaml_records(document: Document, keys: Keys, layout: Layout, on_fault: OnFault = refuse) -> Records:
@@ -65,7 +74,7 @@ def yaml_records(document: Document, keys: Keys, layout: Layout, on_fault: OnFau
         (document.line([*keys, index]), _as_typed(document, [*keys, index], item, layout))
         for index, item in enumerate(items or ())
     )
-    where = _lines_of(document.name)
+    where = lines_of(document.name)
     name = document.where(keys) if keys else document.name
     return Records(name, _rows(records, layout, where, on_fault), where)
 
@@ -78,10 +87,6 @@ def python_records(name: str, items: Iterable[Any], layout: Layout) -> Records:
 
     records = ((index, json_data(item, where(index))) for index, item in enumerate(items))
     return Records(name, _rows(records, layout, where), where)
-
-
-def _lines_of(name: str) -> Where:
-    return lambda line: f"{name}:{line}"
 
 
 def _rows(

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TextIO
 
@@ -34,6 +34,10 @@ def read_verbatim(path: Path) -> str:
         return file.read()
 
 
+def open_text(path: Path) -> AbstractContextManager[TextIO]:
+    return _opened(path, MAX_STREAMED_BYTES)
+
+
 def read_blocks(path: Path) -> Iterator[tuple[int, str]]:
     """The same text in runs of whole lines, each with the number of its first line."""
     line = 1
@@ -51,12 +55,17 @@ def read_blocks(path: Path) -> Iterator[tuple[int, str]]:
 def _opened(
     path: Path, limit: int, encoding: str = "utf-8-sig", newline: str | None = None
 ) -> Iterator[TextIO]:
-    """Opens a file of at most `limit` bytes. Its faults, also those met while reading, become InputError."""
+    with opening(path, limit), path.open(encoding=encoding, newline=newline) as file:
+        yield file
+
+
+@contextmanager
+def opening(path: Path, limit: int) -> Iterator[None]:
+    """For a file of at most `limit` bytes. Its faults, also those met while reading, become InputError."""
     try:
         if path.stat().st_size > limit:
             raise _too_large(path, limit)
-        with path.open(encoding=encoding, newline=newline) as file:
-            yield file
+        yield
     except FileNotFoundError:
         raise InputError(shown(path), "there is no such file", "Check the path and its spelling.") from None
     except IsADirectoryError:

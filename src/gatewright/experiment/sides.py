@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from hashlib import file_digest
+from os.path import isfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,11 +13,14 @@ from msgspec import convert
 from gatewright.core.answer import Effect
 from gatewright.core.case import Case
 from gatewright.core.digest import digest
+from gatewright.core.failure import Category
 from gatewright.core.result import Result
 from gatewright.core.trial import CANDIDATE, Trial
 from gatewright.datasets import load_scores
+from gatewright.datasets.peers import load_peer_results
 from gatewright.experiment.workspace import Workspace
 from gatewright.policy import ArmPlan, Look, Rules
+from gatewright.suite.environment import Environment
 
 if TYPE_CHECKING:
     from gatewright.store import StoredRun
@@ -39,23 +44,35 @@ class Side:
 
 
 def side_of(name: str, arm: str, workspace: Workspace) -> Side:
-    path = Path(name)
+    file, *choices = _file_and_choices(name)
+    path = Path(file)
     if path.suffix or path.exists():
-        return _score_file(path, arm)
+        return _score_file(path, choices, arm)
     return side_of_run(workspace.runs.get(name), arm)
 
 
-def _score_file(path: Path, arm: str) -> Side:
-    rows = load_scores(path)
+def _file_and_choices(name: str) -> list[str]:
+    """`FILE#CHOICE` picks a part of a file, whose own path may have a `#` too."""
+    parts = name.split("#")
+    length = next((end for end in range(len(parts), 1, -1) if isfile("#".join(parts[:end]))), 1)  # noqa: PTH113
+    return ["#".join(parts[:length]), *parts[length:]]
+
+
+def _score_file(path: Path, choices: list[str], arm: str) -> Side:
+    results = load_peer_results(path, choices, Environment().redactor().text)
+    rows = results.cases if results else load_scores(path, "#".join(choices) or None)
 
     @cache
-    def marks(score: float | None) -> tuple[dict[str, float | None], dict[str, bool | None]]:
-        return {"score": score}, {"score": None if score is None else score == 1}
+    def marks(
+        score: float | None, passed: bool | None
+    ) -> tuple[dict[str, float | None], dict[str, bool | None]]:
+        passed = score == 1 if passed is None else passed
+        return {"score": score}, {"score": None if score is None else passed}
 
     def find(case_id: str) -> tuple[None, list[Trial]]:
         trials: list[Trial] = []
         for row in rows.get(case_id, ()):
-            scores, passed = marks(row.score)
+            scores, passed = marks(row.score, row.passed)
             trials.append(
                 Trial(
                     case_id=case_id,
@@ -67,11 +84,19 @@ def _score_file(path: Path, arm: str) -> Side:
                     accepted=passed["score"],
                     cost_usd=row.cost_usd,
                     latency_ms=row.latency_ms,
+                    status="error" if row.error else "success",
+                    error=row.error,
+                    error_category=Category.NOT_RECORDED if row.error else None,
+                    external=bool(row.error),
                 )
             )
         return None, trials
 
-    return Side(ArmPlan(path.name, digest(path.read_bytes())), rows, lambda ids: map(find, ids))
+    with path.open("rb") as file:
+        plan = ArmPlan(
+            "#".join([path.name, *choices]), digest([file_digest(file, "sha256").hexdigest(), choices])
+        )
+    return Side(plan, rows, lambda ids: map(find, ids), results.scored_by if results else None)
 
 
 def side_of_run(run: "StoredRun", arm: str) -> Side:

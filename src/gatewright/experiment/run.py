@@ -107,6 +107,8 @@ class Experiment:
             raise InputError(
                 "--lane", f"unknown lane {options.lane!r}", did_you_mean(str(options.lane), lanes)
             )
+        if options.ray and (options.live or options.record):
+            raise InputError("--ray", "--live and --record run on this machine", "Leave out --ray.")
         host = host_for(suite, self.workspace, cleanup, options.app_loop)
         host = replace(host, live=options.live, record=options.record, timeout=suite.settings.timeout)
         if options.lane == STATIC and isinstance(load := suite.settings.load, dict):

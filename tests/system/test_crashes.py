@@ -5,8 +5,10 @@ import json
 import random
 import resource
 import signal
+import sqlite3
 import threading
 import time
+from contextlib import closing
 
 import pytest
 
@@ -75,8 +77,16 @@ def test_20_kills_at_random_moments_lose_no_committed_trial(project, serve):
 
 
 def test_a_full_disk_is_a_clear_error_and_the_run_resumes(project, serve):
-    server = serve(lambda seen: seen.prompt + " " * 2000)
-    project.suite(1000, candidate=server.model())
+    def committed():
+        with closing(sqlite3.connect(project.folder / ".gatewright/gatewright.db")) as store:
+            return store.execute("SELECT count(*) FROM trials").fetchone()[0]
+
+    async def script(seen):
+        while seen.number == 5 and not committed():
+            await asyncio.sleep(0.02)
+        return seen.prompt + " " * 20_000
+
+    project.suite(100, candidate=serve(script).model(), concurrency=1)
 
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
@@ -87,7 +97,7 @@ def test_a_full_disk_is_a_clear_error_and_the_run_resumes(project, serve):
     assert "the store cannot be written" in printed
     assert "Traceback" not in printed
     resumed = project.cli("run", "--resume", "last")
-    assert (resumed.code, len(resumed.trials)) == (0, 1000)
+    assert (resumed.code, len(resumed.trials)) == (0, 100)
     assert any(trial["carried_from"] for trial in resumed.trials)
 
 

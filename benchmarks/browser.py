@@ -19,6 +19,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from gatewright.targets.browser.launch import CHROMIUM_FLAGS
 from tests.support.hostile_site import SESSION, hostile_site
 
 TARGET = 0.5
@@ -33,15 +34,13 @@ async def flow(page, input):
 
 
 async def launch_for_each(url, trials, concurrency):
-    """It holds nothing and records nothing, so it does less than a dry run."""
+    """With the same flags. It holds nothing and records nothing, so it does less than a dry run."""
     from playwright.async_api import async_playwright
-
-    from tests.support.chromium import FLAGS
 
     async def work(playwright, numbers):
         for number in numbers:
             async with await playwright.chromium.launch(
-                executable_path=which("chromium"), args=FLAGS
+                executable_path=which("chromium"), args=CHROMIUM_FLAGS
             ) as browser:
                 await flow(await browser.new_page(base_url=url, storage_state=LOGIN), f"q{number}")
 

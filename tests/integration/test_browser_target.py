@@ -21,6 +21,8 @@ FLOWS = f"""
 import asyncio
 
 async def way(page, input):
+    if input == "api":
+        return (await page.request.post("/write/api")).status
     await page.goto("/way/" + input, wait_until="commit")
 
 async def post(page, input):
@@ -45,6 +47,10 @@ async def chat(page, input):
         socket.onopen = () => socket.send("hello");
         socket.onmessage = event => fetch("/posts", {{method: "POST"}}).then(() => done(event.data));
     }})''')
+
+async def locked(page, input):
+    await page.set_content("<input type=password disabled>")
+    await page.fill("input", {PASSWORD!r}, timeout=2000)
 
 async def hang(page, input):
     await page.goto("/plain")
@@ -84,7 +90,7 @@ def leaks(*folders):
 
 
 def test_a_dry_run_holds_every_way_of_writing(project, site):
-    cases = [{"id": way, "input": way, "expected": f"/write/{way}"} for way in (*WAYS, "udp")]
+    cases = [{"id": way, "input": way, "expected": f"/write/{way}"} for way in (*WAYS, "udp", "api")]
     checks = [{"contains": "{{ expected }}", "path": "submit.url"}]
     held = {"hold": "/write/get-*", "submit": None}
     ran = suite(project, site.url, cases, "way", checks, **held).run()
@@ -119,6 +125,12 @@ def test_a_renamed_button_fails_with_a_screenshot(project, site):
     assert "#post" in ran.trial["error"]
     assert (ran.out / ran.trial["browser"]["screenshot"]).is_file()
     assert (site.writes, leaks(ran.out)) == ([], [])
+
+
+def test_a_password_that_could_not_be_typed_is_not_kept(project, site):
+    ran = suite(project, site.url, flow="locked").run()
+    assert "Timeout" in ran.trial["error"] and ran.trial["browser"]["trace"]
+    assert leaks(ran.out, project.folder / ".gatewright") == []
 
 
 def test_an_allowed_websocket_is_real_and_another_write_is_not_the_named_submit(project, site):

@@ -35,7 +35,7 @@ _DISABLED_FEATURES = (
     *("ThirdPartyStoragePartitioning", "AvoidCorsURLLoaderRestartOnRedirect", "OptimizationHints"),
     *("NetworkTimeServiceQuerying", "AimEnabled", "PreconnectToSearch"),
 )
-_CHROMIUM_FLAGS = [
+CHROMIUM_FLAGS = [
     f"--disable-features={','.join(_DISABLED_FEATURES)}",
     "--disable-background-networking",
     "--disable-component-update",
@@ -60,7 +60,7 @@ _FIREFOX_PREFERENCES = {
     "media.peerconnection.enabled": False,
 }
 _OPTIONS: dict[Engine, dict[str, Any]] = {
-    "chromium": {"args": _CHROMIUM_FLAGS},
+    "chromium": {"args": CHROMIUM_FLAGS},
     "firefox": {"firefox_user_prefs": _FIREFOX_PREFERENCES},
 }
 

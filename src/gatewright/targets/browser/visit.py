@@ -1,16 +1,18 @@
 """One trial's context, from its first page to its captures."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from copy import deepcopy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from gatewright.core.answer import Answer
 from gatewright.core.browser import BrowserRecord, Evidence
 from gatewright.core.errors import did_you_mean
 from gatewright.core.failure import Category, Failure
+from gatewright.core.redaction import MASK
 from gatewright.targets.browser.gateway import Gateway
 from gatewright.targets.browser.launch import proxy_at
 from gatewright.targets.browser.listener import listening
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 
 Flow = Callable[["Page", Any], Awaitable[Any]]
 _SETTLE_SECONDS = 0.2
+# Playwright's errors quote what was to be typed, which may be a password that no request ever carried.
+_TYPED = re.compile(r'(?<=\bfill\("|\btype\(").*(?="\))')
 
 
 class Visit:
@@ -107,7 +111,8 @@ class Visit:
                 if not self._verified:
                     return Failure(Category.APP_ERROR, "`verify` did not find the result on the site")
         except (Exception, SystemExit) as error:
-            return failure_from(error)
+            failure = failure_from(error)
+            return replace(failure, message=_TYPED.sub(MASK, failure.message))
         try:
             self._answer = Reported().answer(returned)
         except INVALID_DATA as error:

@@ -102,7 +102,7 @@ def test_only_the_static_lane_runs_unasked(shop):
 
 def test_a_lane_that_is_asked_for_runs_once(shop):
     shop.write("pytest.ini", "[pytest]\ngatewright_suites = **/gatewright.yaml\n")
-    code, printed = run("--gatewright-lane=smoke", "--junitxml=junit.xml")
+    code, printed = run("--gatewright-lane=smoke", "--junitxml=junit.xml", "--keep-duplicates")
     assert code == 0, printed
     assert "3 passed, 3 skipped" in printed
     assert "gatewright.yaml::smoke\n  PASS  " in printed

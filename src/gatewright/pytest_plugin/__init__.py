@@ -5,7 +5,13 @@ from pathlib import Path
 import pytest
 
 from gatewright.pytest_plugin import lanes
-from gatewright.pytest_plugin.suites import SUITES_SETTING, SuiteFile, find_suites, is_named_like_a_suite
+from gatewright.pytest_plugin.suites import (
+    SUITES_SETTING,
+    SuiteFile,
+    each_suite_once,
+    find_suites,
+    is_named_like_a_suite,
+)
 from gatewright.pytest_plugin.summary import Summary
 from gatewright.pytest_plugin.testing import LaneRunner
 
@@ -56,6 +62,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    items[:] = each_suite_once(items)
     for item in items:
         if own := lanes.of_test(item):
             allowed = [lane for lane in own if lanes.may_run(lane, config)]

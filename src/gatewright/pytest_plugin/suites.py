@@ -31,6 +31,12 @@ def is_named_like_a_suite(path: Path) -> bool:
     return path.name.endswith(("gatewright.yaml", "gatewright.yml"))
 
 
+def each_suite_once(tests: list[pytest.Item]) -> list[pytest.Item]:
+    """A suite that pytest reaches in two ways would be paid for twice."""
+    kept = {(test.path, test.name): test for test in tests if isinstance(test, SuiteLane)}
+    return [test for test in tests if not isinstance(test, SuiteLane) or kept[test.path, test.name] is test]
+
+
 class SuiteFile(pytest.File):
     def collect(self) -> Iterator["SuiteLane"]:
         for marker, lane in MARKERS.items():

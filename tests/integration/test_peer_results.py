@@ -192,6 +192,11 @@ def test_a_file_that_is_cut_off(project, file):
         cases(project.folder / file)
 
 
+def test_a_score_file_with_one_of_their_keys_is_a_score_file(project, compared):
+    file = project.jsonl("scores.jsonl", [{"evalId": "e", "eval": {}, "testCase": {}, "id": "a", "score": 1}])
+    assert compared(file, file).result["comparison"]["paired_cases"] == 1
+
+
 def test_two_evals_in_one_file(project):
     with pytest.raises(InputError, match="several evals"):
         cases(project.write("twice.jsonl", (FILES / "promptfoo-repeats.jsonl").read_text() * 2))

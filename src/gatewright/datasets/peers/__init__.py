@@ -14,13 +14,11 @@ from gatewright.files.text import open_text, shown
 __all__ = ["Results", "load_peer_results"]
 
 Reader = Callable[[Reading], Results]
-# A key that only this kind of file has in its first object, and how its value starts.
-_READERS: dict[tuple[str, str], Reader] = {
-    ("evalId", '"'): promptfoo.read_json,
-    ("evalId", "n"): promptfoo.read_json,
-    ("gradingResult", "{"): promptfoo.read_json_lines,
-    ("testCase", "{"): promptfoo.read_json_lines,
-    ("eval", "{"): inspect_logs.read_json,
+# The keys that tell each kind of file by its first object. A score file may have any one of them.
+_READERS: dict[tuple[str, ...], Reader] = {
+    ("evalId", "results"): promptfoo.read_json,
+    ("promptIdx", "testIdx", "testCase"): promptfoo.read_json_lines,
+    ("version", "status", "eval"): inspect_logs.read_json,
 }
 
 
@@ -43,9 +41,10 @@ def _reader_of(path: Path) -> Reader | None:
         return None
     # The reader of score files says what is wrong with any other file.
     with suppress(InputError), open_text(path) as file:
-        stream = JsonStream(file, shown(path))
+        stream, seen = JsonStream(file, shown(path)), set()
         for key in stream.keys():  # noqa: SIM118
-            if reader := _READERS.get((key, stream.peek())):
+            seen.add(key)
+            if reader := next((reader for keys, reader in _READERS.items() if seen.issuperset(keys)), None):
                 return reader
             stream.skip()
     return None

@@ -1,6 +1,8 @@
 """Gatewright: the release gate for LLM apps.
 
 Production apps import this package, so names load on first use and the import itself costs nothing.
+
+As a pytest plugin it would otherwise have all its modules rewritten for assertions: PYTEST_DONT_REWRITE.
 """
 
 from importlib import import_module

@@ -141,7 +141,7 @@ def _columns(suite: Suite) -> Columns:
     if not isinstance(section.raw, dict):
         return Columns()
     given = section.parse(DatasetSettings)
-    return Columns(given.input, given.expected, given.id)
+    return Columns(given.input, given.expected, given.id, given.sheet)
 
 
 def _holds_settings(path: Path) -> bool:

@@ -17,6 +17,7 @@ class Columns:
     input: str | list[str] | None = None
     expected: str | None = None
     id: str | None = None
+    sheet: str | None = None
 
 
 def case_layout(columns: Columns, where: str) -> Layout:

@@ -86,7 +86,9 @@ class Dataset(Spool[Case]):
 
 
 def load_dataset(path: Path, columns: Columns = _USUAL_COLUMNS, on_fault: OnFault = refuse) -> Dataset:
-    return Dataset(read_records(path, case_layout(columns, shown(path)), on_fault), columns, on_fault)
+    return Dataset(
+        read_records(path, case_layout(columns, shown(path)), on_fault, columns.sheet), columns, on_fault
+    )
 
 
 def inline_dataset(document: Document, keys: Keys, on_fault: OnFault = refuse) -> Dataset:

@@ -43,7 +43,7 @@ def _only_table(book: Workbook, names: list[str], layout: Layout) -> tuple[str, 
                 faults.append(fault)
     if len(headers) > 1:
         problem = f"several sheets have the columns to read: {', '.join(map(repr, headers))}"
-        raise InputError(book.name, problem, "Hide all but one of them, or copy it to a workbook of its own.")
+        raise InputError(book.name, problem, "Hide all but one, or name a dataset's as `sheet` in the suite.")
     if not headers:
         raise faults[0] if faults else InputError(book.name, "the workbook has no rows", layout.remedy)
     return headers.popitem()

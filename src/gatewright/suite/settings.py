@@ -29,6 +29,7 @@ class DatasetSettings(Settings):
     input: str | list[str] | None = Field(None, description="The column, or columns, of the input.")
     expected: str | None = Field(None, description="The column of the expected answer.")
     id: str | None = Field(None, description="The column of the id.")
+    sheet: str | None = Field(None, description="In a workbook, the sheet that holds the cases.")
 
 
 class HostedDatasetSettings(Settings):

@@ -154,6 +154,12 @@ def test_no_sheet_is_guessed():
     assert "'A', 'B'" in refusal(workbook(A=[HEADER, ["a"]], B=[HEADER, ["b"]]))
 
 
+def test_a_suite_names_its_sheet(project):
+    path = workbook(A=[HEADER, ["a", "a"]], B=[HEADER, ["b", "b"]])
+    ran = project.suite(dataset={"path": str(path), "sheet": "B"}, candidate={"command": "cat"}).run()
+    assert (ran.code, ran.trial["output"]) == (0, "b")
+
+
 def test_scores_and_recordings():
     header = ["id", "score", "output"]
     path = workbook(Old=[header, [1, False, "x"]], New=[header, [1, (0.75, "0%"), 4]], hidden=["New"])

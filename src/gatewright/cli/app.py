@@ -11,6 +11,7 @@ from gatewright.cli import (
     ci,
     dataset,
     docs,
+    importing,
     monitor,
     prune,
     release,
@@ -70,6 +71,7 @@ for heading, commands in {
 }.items():
     for command in commands:
         app.command(rich_help_panel=heading)(command)
+app.add_typer(importing.app, name="import", rich_help_panel=_SET_UP)
 app.add_typer(dataset.app, name="dataset", rich_help_panel=_SET_UP)
 app.add_typer(review.app, name="review", rich_help_panel=_PEOPLE)
 app.add_typer(token.app, name="token", rich_help_panel=_PEOPLE)

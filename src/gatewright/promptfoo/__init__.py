@@ -1,0 +1,1 @@
+"""promptfoo's configs as suites: `importing` writes one, and the rest keeps promptfoo's meanings in a run."""

@@ -1,0 +1,166 @@
+"""A promptfoo config with the place of every part, and the account of what could not be carried over."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cache
+from glob import glob
+from pathlib import Path
+from typing import Any
+
+from gatewright.core.errors import InputError
+from gatewright.core.text import map_text
+from gatewright.files.limits import MB
+from gatewright.files.text import shown
+from gatewright.files.yaml import load_yaml
+from gatewright.promptfoo.nunjucks import MARKUP, Unsupported, compiled
+from gatewright.promptfoo.scripts import FILE, script_in
+from gatewright.suite.section import Section
+
+DATA = (".yaml", ".yml", ".json")
+_MAX_DEPTH = 100
+_MAX_VALUES = 2 * MB
+
+
+@dataclass(frozen=True)
+class Remark:
+    where: str
+    what: str
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.what}"
+
+
+class Config:
+    def __init__(self, file: Path, out: Path) -> None:
+        if file.suffix.lower() not in DATA:
+            raise InputError(shown(file), "this is not a YAML or JSON config", "Save the config as one.")
+        self.folder, self._out = file.parent, out
+        self._documents = cache(load_yaml)
+        self._values = 0
+        # What the suite lacks, and what its owner should know of what it has.
+        self.losses: dict[Remark, None] = {}
+        self.notes: dict[Remark, None] = {}
+        self.cited: set[str] = set()
+        self.code: set[Path] = set()
+        self.root = self.document(file)
+        if not isinstance(self.root.raw, dict):
+            raise self.root.error("this is not a promptfoo config", "One has `prompts` and `providers`.")
+
+    def lose(self, place: Section, what: str) -> None:
+        self.losses[Remark(place.where, what)] = None
+
+    def note(self, place: Section, what: str) -> None:
+        self.notes[Remark(place.where, what)] = None
+
+    @contextmanager
+    def carrying(self, place: Section) -> Iterator[None]:
+        """A part that is `Unsupported` is named, and the rest goes on."""
+        try:
+            yield
+        except Unsupported as unsupported:
+            self.lose(place, str(unsupported))
+
+    def document(self, file: Path) -> Section:
+        document = self._documents(file)
+        return Section(document.data, document, self.folder)
+
+    def mapping(self, section: Section, known: Collection[str] | None = None) -> Section:
+        """Keys that are not `known` are named."""
+        section = self.follow(section)
+        if not isinstance(section.raw, dict | None):
+            raise section.error("expected `key: value` settings here")
+        for key in section.raw or () if known is not None else ():
+            if known is not None and key not in known:
+                hint = "".join(f" (did you mean `{each}`?)" for each in get_close_matches(key, known, 1, 0.8))
+                self.lose(section[key], f"the key `{key}`{hint}")
+        return replace(section, raw=section.raw or {})
+
+    def items(self, section: Section) -> list[Section]:
+        """Of a list, whose one member may stand alone."""
+        section = self.follow(section)
+        members = section if isinstance(section.raw, list | None) else [section]
+        return [self.follow(member) for member in members]
+
+    def follow(self, section: Section) -> Section:
+        """Through `$ref`. The keys beside one win."""
+        for _ in range(_MAX_DEPTH):
+            if not (target := self._referred(section)):
+                return section
+            others = {key: item for key, item in section.raw.items() if key != "$ref"}
+            section = replace(target, raw=target.raw | others) if isinstance(target.raw, dict) else target
+        raise section.error("this `$ref` leads back to itself")
+
+    def data(self, section: Section, depth: int = 0) -> Any:
+        section, self._values = self.follow(section), self._values + 1 if depth else 0
+        if depth > _MAX_DEPTH or self._values > _MAX_VALUES:
+            raise section.error("`$ref` makes this value endless, or too large")
+        if isinstance(section.raw, dict):
+            return {key: self.data(section[key], depth + 1) for key in section.raw}
+        return (
+            [self.data(each, depth + 1) for each in section] if isinstance(section.raw, list) else section.raw
+        )
+
+    def text(self, section: Section) -> str:
+        if not isinstance(text := self.data(section), str):
+            raise section.error("expected text here")
+        return text
+
+    def files(self, name: str, place: Section) -> list[Path]:
+        name = name.removeprefix(FILE)
+        if "://" in name:
+            raise Unsupported(f"what is read from {name.partition('://')[0]}://")
+        if (self.folder / name).is_file():
+            return [self.folder / name]
+        paths = [self.folder / each for each in sorted(glob(name, root_dir=self.folder, recursive=True))]  # noqa: PTH207
+        if not (files := list(filter(Path.is_file, paths))):
+            raise place.error(f"there is no file {name}", "Paths are relative to the config.")
+        return files
+
+    def relative(self, path: Path) -> str:
+        return Path(os.path.relpath(path.resolve(), self._out.resolve())).as_posix()
+
+    def script(self, source: str, place: Section) -> str:
+        """Code stays where it is, so that the suite tests the app and not a copy of it."""
+        if not source.startswith((FILE, "package:")):
+            return source
+        if not (named := script_in(source)):
+            raise Unsupported(f"the code in {source}, which is not a JavaScript or Python file")
+        self.code.add(file := self.files(named[0], place)[0])
+        return f"{FILE}{self.relative(file)}" + (f":{named[1]}" if named[1] else "")
+
+    def _referred(self, section: Section) -> Section | None:
+        """A `$ref` that a schema can resolve within itself stays."""
+        reference = section.raw.get("$ref") if isinstance(section.raw, dict) else None
+        if not isinstance(reference, str):
+            return None
+        file, _, pointer = reference.partition("#")
+        if "://" in file.removeprefix(FILE):
+            raise section.error("a `$ref` to a URL is not fetched", "Save it as a file, and refer to that.")
+        target = self.document(self.files(file, section)[0]) if file else self.root
+        keys = [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:]]
+        for key in keys:
+            if isinstance(target.raw, list) and key.isdigit() and int(key) < len(target.raw):
+                target = target[int(key)]
+            elif isinstance(target.raw, dict) and key in target.raw:
+                target = target[key]
+            elif not file and keys[0] in ("definitions", "$defs"):
+                return None
+            else:
+                raise section.error(f"`$ref` finds nothing at {reference}")
+        self.cited.update([] if file else keys[:1])
+        return target if file or keys else None
+
+
+def require_templates(value: Any) -> None:
+    """Raises `Unsupported` unless every text in it can be rendered as Nunjucks would."""
+    map_text(value, lambda text: text if not MARKUP.search(text) or compiled(text) else text)
+
+
+def words_in(value: Any) -> set[str]:
+    words: set[str] = set()
+    map_text(value, lambda text: words.update(re.findall(r"\w+", text)) or text)  # type: ignore[func-returns-value]
+    return words

@@ -7,6 +7,7 @@ Times are of the whole command. It exits with 1 if the target is missed, or a pr
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import time
@@ -69,6 +70,10 @@ def dry_run(folder, url, trials, concurrency):
     return left
 
 
+def cpu_of_children():
+    return sum(os.times()[2:4])
+
+
 def main():
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=100)
@@ -78,9 +83,11 @@ def main():
         started = time.monotonic()
         left = dry_run(Path(folder).resolve(), site.url, **options)
         ours, writes = time.monotonic() - started, len(site.writes)
+        our_cpu = cpu_of_children()
         asyncio.run(launch_for_each(site.url, **options))
         theirs = time.monotonic() - started - ours
     print(f"one browser {ours:.1f} s, a browser each {theirs:.1f} s: {ours / theirs:.2f} (target {TARGET})")
+    print(f"CPU time: {our_cpu:.1f} s and {cpu_of_children() - our_cpu:.1f} s")
     print(f"writes that reached the site: {writes}; processes left: {left}")
     sys.exit(bool(ours / theirs > TARGET or writes or left))
 

@@ -130,7 +130,8 @@ def _facts(answer: Answer, case: Case) -> dict[str, Any]:
     """Vars that only assertions use are in the metadata, where no target sees them."""
     metadata, output = dict(case.metadata), output_of(answer)
     names = (case.input if isinstance(case.input, dict) else {"input": case.input}) | metadata.pop("vars", {})
-    call = next((each[CALL] for each in answer.context if isinstance(each, dict) and CALL in each), {})
+    calls = (each[CALL] for each in answer.context if isinstance(each, dict) and CALL in each)
+    call: dict[str, Any] = next(calls, {})
     response = {"output": output, "cost": answer.cost_usd, "metadata": call.get("metadata")}
     if usage := answer.usage:
         counts = {"prompt": usage.input_tokens, "completion": usage.output_tokens}

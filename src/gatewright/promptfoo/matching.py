@@ -76,10 +76,10 @@ def script_verdict(result: Any, threshold: float | None, *, negated: bool, pytho
         passed = result > 0 if threshold is None else result >= threshold
         return Verdict(passed != negated, result, f"the code returned {result:g}")
     if isinstance(result, dict):
-        passed, score = result.get("pass", result.get("pass_") if python else None), result.get("score")
-        if isinstance(passed, bool) and isinstance(score, int | float):
-            passed &= not python or threshold is None or score >= threshold
-            return Verdict(passed != negated, score, js_string(result.get("reason")))
+        match ({"pass": result.get("pass_")} if python else {}) | result:
+            case {"pass": bool(passed), "score": int(score) | float(score), "reason": str(reason)}:
+                passed &= not python or threshold is None or score >= threshold
+                return Verdict(passed != negated, score, reason)
     raise Threw("the code must return a bool, a number or {pass, score, reason}")
 
 

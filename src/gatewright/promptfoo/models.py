@@ -10,7 +10,7 @@ from gatewright.targets.prompt import Messages, is_chat
 
 def chat_messages(prompt: str) -> Messages:
     data = from_yaml(prompt) if prompt.lstrip().startswith("- role:") else json_in(prompt)
-    return data if is_chat(data) else [{"role": "user", "content": prompt}]  # type: ignore[no-any-return]
+    return data if is_chat(data) else [{"role": "user", "content": prompt}]
 
 
 def output_of(answer: Answer) -> Any:

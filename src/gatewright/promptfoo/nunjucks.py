@@ -11,7 +11,7 @@ from jinja2 import ChainableUndefined, Template, TemplateSyntaxError, Undefined,
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-from gatewright.checks.values import NOT_JSON, json_in
+from gatewright.checks.values import json_in
 from gatewright.promptfoo.values import js_json, js_number, js_string, js_truth
 from gatewright.suite.environment import Environment
 
@@ -156,7 +156,7 @@ def render(source: Any, names: Mapping[str, Any], environment: Environment) -> A
 
 def prompt_templates(prompt: str) -> Any:
     """What is rendered of a prompt: each text of one that is JSON, and nothing of one with an open tag."""
-    if isinstance(data := json_in(prompt), dict | list) and data is not NOT_JSON:
+    if isinstance(data := json_in(prompt), dict | list):
         return data
     return (
         f"{{% raw %}}{prompt}{{% endraw %}}"

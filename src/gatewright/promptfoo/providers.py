@@ -43,7 +43,7 @@ class Provider:
 
 class ScriptSettings(Settings):
     script: str
-    config: dict[str, Any] = {}
+    config: dict[str, Any] = Field({})
 
 
 class ScriptProvider(Provider):
@@ -67,7 +67,7 @@ class ScriptProvider(Provider):
 class ExecSettings(Settings):
     exec: str = Field(min_length=1)
     cwd: str = "."
-    config: dict[str, Any] = {}
+    config: dict[str, Any] = Field({})
 
 
 class ExecProvider(Provider):
@@ -103,7 +103,7 @@ class ExecProvider(Provider):
 
 class HttpSettings(Settings):
     http: str
-    headers: dict[str, str] = {}
+    headers: dict[str, str] = Field({})
     body: Any
     transform_response: str | None = None
 

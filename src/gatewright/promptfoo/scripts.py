@@ -94,7 +94,7 @@ async def call_python(host: Host, function: Callable[..., Any], *values: Any) ->
 def inline_python(code: str) -> Callable[..., Any]:
     """One line is an expression, and more are the body of a function."""
     body = code if "\n" in code else f"return {code}"
-    names: dict[str, Any] = {"json": json, "math": math}
+    names: dict[str, Any] = {"json": json}
     try:
         exec(f"def check(output, context):\n{textwrap.indent(body, '    ')}", names)
     except SyntaxError as error:

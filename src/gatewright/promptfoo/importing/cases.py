@@ -6,7 +6,7 @@ from typing import Any
 
 from gatewright.core.digest import digest
 from gatewright.promptfoo.importing.checks import Spec, as_checks
-from gatewright.promptfoo.importing.config import words_in
+from gatewright.promptfoo.importing.config import words_in, words_in_tags
 from gatewright.promptfoo.importing.tests import Test
 from gatewright.promptfoo.target import OUTPUT, PREFIX, SUFFIX
 
@@ -23,7 +23,7 @@ def as_case(
         OUTPUT: test.settings.get("providerOutput"),
     }
     extras = {key: value for key, value in extras.items() if value not in (None, "")}
-    words = target_words | words_in([extras.get(PREFIX), extras.get(SUFFIX)]) if extras else target_words
+    words = target_words | words_in_tags([extras.get(PREFIX), extras.get(SUFFIX)]) if extras else target_words
     sent = {
         name: value
         for name, value in test.vars.items()

@@ -6,12 +6,12 @@ from typing import Any
 
 from gatewright.files.text import read_text
 from gatewright.promptfoo.assertion import GRADED, SET, TYPES, missing_key
-from gatewright.promptfoo.importing.config import DATA, Config, require_templates
+from gatewright.promptfoo.importing.config import DATA, Config, file_of, require_templates
 from gatewright.promptfoo.importing.native import native_check
 from gatewright.promptfoo.importing.providers import Providers
 from gatewright.promptfoo.importing.tests import Test
 from gatewright.promptfoo.importing.variables import Variables
-from gatewright.promptfoo.nunjucks import Unsupported, prompt_templates
+from gatewright.promptfoo.nunjucks import MARKUP, Unsupported, prompt_templates
 from gatewright.promptfoo.scripts import FILE, script_in
 from gatewright.promptfoo.values import js_text
 from gatewright.suite.section import Section
@@ -64,8 +64,10 @@ class Checks:
             "value": self._value(config.data(section["value"]), section, kind),
             **{key: _number(section[key], given[key]) for key in ("threshold", "weight") if key in given},
             "metric": given.get("metric"),
-            "config": self._variables.without_keys(config.data(section["config"]), section),
+            "config": config.data(section["config"]),
         }
+        if self._variables.without_keys(spec["config"], section) != spec["config"]:
+            raise Unsupported(f"the assertion `{written}`, whose `config` holds a key")
         if given.get("transform"):
             spec["transform"] = [config.script(config.text(section["transform"]), section)]
         if kind == SET:
@@ -92,12 +94,14 @@ class Checks:
         is_file = value.startswith((FILE, "package:"))
         if is_file and value.endswith((*DATA, ".txt")):
             file = config.files(value, place)[0]
-            loaded = read_text(file).strip() if file.suffix == ".txt" else config.document(file).raw
-            return (
-                f"{{% raw %}}{loaded}{{% endraw %}}"
-                if re.search(r"\{[{%#]", str(loaded)) and (isinstance(loaded, str))
-                else loaded
-            )
+            if file.suffix != ".txt":
+                return config.document(file).raw
+            if file_of(place) in config.test_files:
+                # promptfoo reads it with the file of tests: whole, and as a template.
+                require_templates(text := read_text(file))
+                return text
+            text = read_text(file).strip()
+            return f"{{% raw %}}{text}{{% endraw %}}" if MARKUP.search(text) else text
         named = script_in(value)
         code = read_text(config.files(named[0], place)[0]) if named else value
         if is_code and (absent := _UNKNOWN_CONTEXT.search(code)):

@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from gatewright.core.errors import InputError
-from gatewright.core.text import map_text
 from gatewright.files.limits import MB
 from gatewright.files.text import shown
-from gatewright.files.yaml import load_yaml
+from gatewright.files.yaml import Document, load_yaml
 from gatewright.promptfoo.nunjucks import MARKUP, Unsupported, compiled
 from gatewright.promptfoo.scripts import FILE, script_in
 from gatewright.suite.section import Section
 
 DATA = (".yaml", ".yml", ".json")
+_TAG = re.compile(r"\{[{%](.*?)(?:[}%]\}|\Z)", re.DOTALL)
 _MAX_DEPTH = 100
 _MAX_VALUES = 2 * MB
 
@@ -46,6 +46,7 @@ class Config:
         self.notes: dict[Remark, None] = {}
         self.cited: set[str] = set()
         self.code: set[Path] = set()
+        self.test_files: set[Path] = set()
         self.root = self.document(file)
         if not isinstance(self.root.raw, dict):
             raise self.root.error("this is not a promptfoo config", "One has `prompts` and `providers`.")
@@ -65,7 +66,7 @@ class Config:
             self.lose(place, str(unsupported))
 
     def document(self, file: Path) -> Section:
-        document = self._documents(file)
+        document = self._documents(file.absolute())
         return Section(document.data, document, self.folder)
 
     def mapping(self, section: Section, known: Collection[str] | None = None) -> Section:
@@ -73,7 +74,7 @@ class Config:
         section = self.follow(section)
         if not isinstance(section.raw, dict | None):
             raise section.error("expected `key: value` settings here")
-        for key in section.raw or () if known is not None else ():
+        for key in section.raw or ():
             if known is not None and key not in known:
                 hint = "".join(f" (did you mean `{each}`?)" for each in get_close_matches(key, known, 1, 0.8))
                 self.lose(section[key], f"the key `{key}`{hint}")
@@ -140,7 +141,8 @@ class Config:
         file, _, pointer = reference.partition("#")
         if "://" in file.removeprefix(FILE):
             raise section.error("a `$ref` to a URL is not fetched", "Save it as a file, and refer to that.")
-        target = self.document(self.files(file, section)[0]) if file else self.root
+        own = self.document(file_of(section)) if isinstance(section.source, Document) else self.root
+        target = self.document(self.files(file, section)[0]) if file else own
         keys = [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:]]
         for key in keys:
             if isinstance(target.raw, list) and key.isdigit() and int(key) < len(target.raw):
@@ -155,12 +157,28 @@ class Config:
         return target if file or keys else None
 
 
+def file_of(section: Section) -> Path:
+    return Path(section.where.rpartition(":")[0]).resolve()
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)
+
+
 def require_templates(value: Any) -> None:
     """Raises `Unsupported` unless every text in it can be rendered as Nunjucks would."""
-    map_text(value, lambda text: text if not MARKUP.search(text) or compiled(text) else text)
+    for text in filter(MARKUP.search, texts_in(value)):
+        compiled(text)
 
 
 def words_in(value: Any) -> set[str]:
-    words: set[str] = set()
-    map_text(value, lambda text: words.update(re.findall(r"\w+", text)) or text)  # type: ignore[func-returns-value]
-    return words
+    return {word for text in texts_in(value) for word in re.findall(r"\w+", text)}
+
+
+def words_in_tags(value: Any) -> set[str]:
+    """What its templates may refer to."""
+    return words_in([tag for text in texts_in(value) for tag in _TAG.findall(text)])

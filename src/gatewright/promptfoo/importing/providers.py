@@ -16,6 +16,9 @@ _MODEL = re.compile(
 )
 _NOT_CHAT = re.compile(r"(completion|assistant|image|realtime|moderation|agents|transcription|video|codex)\b")
 _REASONS = re.compile(r"(?:^|/|ft:)(?:o[134]|gpt-[56])")
+_NO_SAMPLING = re.compile(r"claude-(?:[a-z]+-)?(?:[5-9]|4[-.][7-9])")
+# What promptfoo sends unasked.
+_DEFAULTS = {"temperature": 0, "max_tokens": 1024}
 _PARAMS = (
     *("temperature", "max_tokens", "max_completion_tokens", "max_output_tokens", "top_p", "top_k", "seed"),
     *("stop", "frequency_penalty", "presence_penalty", "reasoning_effort", "reasoning", "thinking"),
@@ -44,7 +47,7 @@ class Providers:
         self._config, self._variables = config, variables
 
     def all(self, section: Section) -> list[Provider]:
-        found = []
+        found: list[Provider] = []
         for item in self._config.items(section):
             with self._config.carrying(item):
                 if isinstance(item.raw, str) and item.raw.startswith(FILE) and item.raw.endswith(DATA):
@@ -103,11 +106,13 @@ class Providers:
         settings = {"model": f"{prefix}/{name}", **self._connection(host, given, options)}
         if embeds := (api or "").startswith("embedding"):
             return Provider(settings, name, embeds=embeds)
-        params = {} if _REASONS.search(name) or host == "ollama" else {"temperature": 0, "max_tokens": 1024}
+        params = {} if _REASONS.search(name) or host == "ollama" else dict(_DEFAULTS)
+        if _NO_SAMPLING.search(name) or "thinking" in given:
+            params = {}
         params |= {key: given[key] for key in _PARAMS if key in given} | given.get("passthrough", {})
         if "max_completion_tokens" in params or "max_output_tokens" in params:
             params.pop("max_tokens", None)
-        if host == "anthropic":
+        if host == "anthropic" and params.keys() & {"temperature", "top_p", "top_k"}:
             settings["api_version"] = "2023-06-01"
         if (host, api) == ("azure", "responses"):
             settings["api"] = api

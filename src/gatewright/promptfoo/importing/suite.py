@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from gatewright.core.errors import InputError
-from gatewright.files.text import read_text, shown
+from gatewright.files.text import shown
 from gatewright.promptfoo.assertion import NOT_IMPORTED
 from gatewright.promptfoo.importing.cases import as_case, name_cases, shared_checks, slug
 from gatewright.promptfoo.importing.checks import Checks, Spec
-from gatewright.promptfoo.importing.config import Config, Remark, words_in
+from gatewright.promptfoo.importing.config import Config, Remark, words_in, words_in_tags
 from gatewright.promptfoo.importing.native import native_prompt
 from gatewright.promptfoo.importing.prompts import Prompt, prompts_of
 from gatewright.promptfoo.importing.providers import Provider, Providers
@@ -47,17 +47,19 @@ def import_config(file: Path, out: Path, *, force: bool = False) -> Imported:
     variables = Variables(config)
     providers, prompts = Providers(config, variables), prompts_of(config)
     apps = providers.all(config.root["providers"]) + providers.all(config.root["targets"])
-    target_words = words_in([[each.source for each in prompts], [[a.settings, a.transform] for a in apps]])
+    target_words = words_in_tags([*(each.source for each in prompts), *(app.settings for app in apps)])
     has_code = bool(config.code) or any("exec" in app.settings or app.transform for app in apps)
-    target_words |= _words_of_code(config)
+    target_words |= _words_of_code(config) | words_in([app.transform for app in apps])
     checks = Checks(config, variables, providers)
     tests = [(test, checks.assertions(test)) for test in Tests(config, variables).all()]
     check_words = words_in([specs for _, specs in tests]) | _words_of_code(config)
     plain, hidden = all(map(_answers_in_text, apps)), check_words if has_code else None
     cases = [as_case(test, specs, target_words, hidden, plain=plain) for test, specs in tests]
     name_cases(cases)
+    if has_code and (kept := {name for case in cases for name in case["metadata"].get("vars", ())}):
+        config.note(config.root, f"only assertions name {', '.join(sorted(kept))}, so no target gets them")
     inputs = None if check_words & _OF_THE_CALL else [case["input"] for case in cases]
-    targets = {}
+    targets: dict[str, Spec] = {}
     for app, prompt in ((app, prompt) for app in apps for prompt in prompts):
         label = f"{app.name} {prompt.label or prompts.index(prompt) + 1}" if prompts[1:] else app.name
         name = slug(label) if slug(label) not in targets else f"{slug(label)}-{len(targets) + 1}"
@@ -82,9 +84,10 @@ def _words_of_code(config: Config) -> set[str]:
     files: set[Path] = set()
     while config.code:
         file = config.code.pop().resolve()
-        is_python = file.suffix == ".py"
-        files |= project_sources(file, [file.parent]) if is_python else javascript_sources(file)
-    return words_in([read_text(file) for file in files])
+        if file.suffix == ".py":
+            files |= project_sources(file, [file.parent])
+        files |= javascript_sources(file) if file.suffix.endswith("js") else {file}
+    return words_in([file.read_text("utf-8", "replace") for file in files])
 
 
 def _answers_in_text(app: Provider) -> bool:
@@ -96,9 +99,9 @@ def _answers_in_text(app: Provider) -> bool:
 def _target(app: Provider, prompt: Prompt, inputs: list[Spec] | None, variables: Variables) -> Spec:
     source = variables.filled(prompt.source)
     plain = inputs is not None and all(each.keys().isdisjoint({PREFIX, SUFFIX, OUTPUT}) for each in inputs)
-    if app.is_model and plain and not (app.transform or script_in(source)):  # noqa: SIM102
-        if native := native_prompt(source, inputs or []):
-            return {"model": app.settings["model"], "prompt": literal(native), **app.settings}
+    plain = plain and app.is_model and not (app.transform or script_in(source))
+    if plain and (native := native_prompt(source, inputs or [])):
+        return {"model": app.settings["model"], "prompt": literal(native), **app.settings}
     target = {"promptfoo": app.settings, "prompt": variables.for_suite(source)}
     return target | ({"transform": literal(app.transform)} if app.transform else {})
 

@@ -8,9 +8,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from gatewright.core.redaction import is_credential
 from gatewright.files.json_files import json_lines_records
 from gatewright.files.text import read_text, shown
-from gatewright.promptfoo.importing.config import DATA, Config, require_templates
+from gatewright.promptfoo.importing.config import DATA, Config, file_of, require_templates
 from gatewright.promptfoo.importing.sheets import sheet_tests
 from gatewright.promptfoo.importing.variables import Variables
 from gatewright.promptfoo.nunjucks import MARKUP, Unsupported, render
@@ -61,6 +62,7 @@ class Tests:
         config, root = self._config, self._config.root
         default = next(self._listed(root["defaultTest"]), Test(root))
         default = replace(default, settings={k: v for k, v in default.settings.items() if k == "threshold"})
+        config.test_files.clear()
         tests = list(self._listed(root["tests"]))
         for item in self._sections(root["scenarios"]):
             scenario = config.mapping(item, ("description", "config", "tests"))
@@ -90,7 +92,9 @@ class Tests:
                         yield from self._in_file(file, (*above, file))
 
     def _in_file(self, file: Path, above: tuple[Path, ...]) -> Iterator[Section]:
-        if (suffix := file.suffix.lower()) in DATA:
+        if (suffix := file.suffix.lower()) != ".csv":
+            self._config.test_files.add(file.resolve())
+        if suffix in DATA:
             yield from self._sections(self._config.document(file), above)
         elif suffix == ".csv":
             yield from sheet_tests(self._config, file)
@@ -103,9 +107,11 @@ class Tests:
     def _test(self, section: Section) -> Test:
         config = self._config
         section = config.mapping(section, _KEYS)
-        options, names = config.mapping(section["options"], _OPTIONS), {}
+        options = config.mapping(section["options"], _OPTIONS)
+        names: dict[str, Any] = {}
         for item in config.items(section["vars"]):
-            files = config.files(item.raw, item) if isinstance(item.raw, str) else []
+            name = item.raw.removeprefix(FILE) if isinstance(item.raw, str) else None
+            files = config.files(str(file_of(item).parent / name), item) if name else []
             for each in [config.document(file) for file in files] or [item]:
                 names |= config.data(config.mapping(each))
         own = {key: section.raw.get(key) for key in ("description", "threshold", "providerOutput")}
@@ -120,6 +126,8 @@ class Tests:
 
     def _expanded(self, test: Test) -> Iterator[Test]:
         """A list of texts, or a glob, gives a test for each of its values."""
+        if typed := [name for name, value in test.vars.items() if is_credential(name, value)]:
+            raise Unsupported(f"a test whose var `{typed[0]}` is a key; let the provider read a variable")
         whole = test.option("disableVarExpansion")
         choices = [[value] if whole else self._choices(value, test.place) for value in test.vars.values()]
         if math.prod(map(len, choices)) > _MAX_COMBINATIONS:

@@ -1,0 +1,1 @@
+module.exports = async ({ vars }) => `js ${vars.say}`;

@@ -1,0 +1,2 @@
+vars: {tone: kind}
+assert: [{type: not-contains, value: rude}]

@@ -1,0 +1,5 @@
+- {vars: {say: "file://story.txt"}, assert: [{type: contains, value: "file://story.txt"}]}
+- {vars: {say: "{{ who }} waves", who: Ada, tone: rude}, options: {disableDefaultAsserts: true}, assert: [{type: contains, value: Ada waves}]}
+- {vars: {say: x, items: [1, 2.0], flag: true, item: {a: 1}}, assert: [{type: contains, value: "<1,2|2>true"}]}
+- {vars: {say: x, items: [], tone: rude}}
+- {vars: {say: '{"n": 1}'}, assert: [{type: is-json, value: "file://schema.json"}]}

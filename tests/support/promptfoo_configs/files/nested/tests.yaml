@@ -1,0 +1,2 @@
+- {vars: vars.yaml, assert: [{type: contains, value: nested}]}
+- {vars: {say: "file://story.txt"}, assert: [{$ref: "#/0/assert/0"}]}

@@ -1,0 +1,1 @@
+- {id: "openai:gpt-4o-mini", label: mini, config: {apiBaseUrl: "{{ env.SERVER }}/v1"}}

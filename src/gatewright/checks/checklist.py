@@ -12,6 +12,8 @@ from gatewright.core.errors import InputError
 from gatewright.suite.section import Section
 from gatewright.targets import Host
 
+MAX_CHECKS = 1000
+
 
 class Checklist:
     """`validate` each case first: that is how the gates of the cases' own checks become known."""
@@ -93,6 +95,9 @@ class Checklist:
 
     def _add(self, criteria: dict[str, Criterion], criterion: Criterion) -> None:
         """Two checks of one kind become `contains` and `contains_2`."""
+        if len(criteria) >= MAX_CHECKS:
+            problem = f"there are more than the limit of {MAX_CHECKS:,} checks for one case"
+            raise criterion.section.error(problem, "Give `contains` a list, or give cases their own checks.")
         if criterion.named and criterion.name in criteria:
             raise criterion.section.error(f"two checks are named {criterion.name!r}", "Rename one of them.")
         for number in count(1):

@@ -1,11 +1,12 @@
 """A check with the options that every kind shares: what it looks at, when, and what counts as a pass."""
 
+from collections import deque
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from gatewright.checks.base import Check, CheckSettings, ModelCheck, Score, Unscored
-from gatewright.checks.values import NOT_JSON, json_in
+from gatewright.checks.values import NOT_JSON, json_to_check
 from gatewright.core.answer import Answer
 from gatewright.core.case import Case
 from gatewright.core.errors import did_you_mean
@@ -13,7 +14,7 @@ from gatewright.core.text import as_text, nfc
 from gatewright.core.trust import Trust
 from gatewright.suite.kinds import Kinds
 from gatewright.suite.manifest import function_name, manifest_of
-from gatewright.suite.patterns import REGEX_SECONDS, compile_path, compile_regex
+from gatewright.suite.patterns import compile_path, compile_regex, regex_allowance
 from gatewright.suite.section import Section
 from gatewright.suite.where import Where
 from gatewright.targets import Host
@@ -50,6 +51,7 @@ class Criterion:
         self._extract = (
             compile_regex(settings.extract, section["extract"].where) if settings.extract else None
         )
+        self._allowance = regex_allowance()
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
@@ -67,13 +69,16 @@ class Criterion:
             answer = replace(answer, output=turn.output, tools=turn.tools, turns=answer.turns[: self.turn])
         output = answer.output
         if self._path:
-            if (data := json_in(output)) is NOT_JSON:
+            if (data := json_to_check(output)) is NOT_JSON:
                 return Score(0, "the answer is not JSON")
             if (output := self._path(data)) is None:
                 return Score(0, "`path` found nothing in the answer")
-        if self._extract:
-            matches = list(self._extract.finditer(nfc(as_text(output)), timeout=REGEX_SECONDS))
-            if not matches or (output := matches[-1][1 if self._extract.groups else 0]) is None:
+        if pattern := self._extract:
+            text = nfc(as_text(output))
+            last = self._allowance.spend(
+                lambda deadline: deque(pattern.finditer(text, timeout=deadline.left()), maxlen=1)
+            )
+            if not last or (output := last[0][1 if pattern.groups else 0]) is None:
                 return Score(0, "`extract` found nothing in the answer")
         return answer if output is answer.output else replace(answer, output=output)
 

@@ -2,14 +2,11 @@
 
 from typing import Any
 
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
-from jsonschema.validators import validator_for
 from pydantic import Field
-from referencing import Registry
 
 from gatewright.checks.base import Check, CheckSettings, Score
-from gatewright.checks.values import NOT_JSON, json_in
+from gatewright.checks.schema_validator import SchemaValidator
+from gatewright.checks.values import NOT_JSON, json_to_check
 from gatewright.core.answer import Answer
 from gatewright.core.case import Case
 from gatewright.core.digest import digest
@@ -32,17 +29,13 @@ class JsonSchema(Check):
         self._schema = schema_at(section["json_schema"]) or {}
         # What `path` picks out is data already: a text there is a JSON string, not JSON to parse.
         self._parses = not settings.path or bool(settings.extract)
-        validator = validator_for(self._schema, Draft202012Validator)
-        # With an empty registry, a `$ref` to a URL is never fetched.
-        self._validator = validator(
-            self._schema, registry=Registry(), format_checker=validator.FORMAT_CHECKER
-        )
+        self._validator = SchemaValidator(self._schema, section["json_schema"].where)
 
     def contents(self) -> dict[str, str]:
         return {"schema": digest(self._schema)}
 
     def score(self, answer: Answer, case: Case) -> Score:
-        if (data := json_in(answer.output) if self._parses else answer.output) is NOT_JSON:
+        if (data := json_to_check(answer.output) if self._parses else answer.output) is NOT_JSON:
             return Score(0, "the answer is not JSON")
-        error = best_match(self._validator.iter_errors(data))
+        error = self._validator.best_error(data)
         return Score(0, f"{error.json_path}: {error.message}") if error else Score(1)

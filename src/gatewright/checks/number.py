@@ -19,7 +19,7 @@ _NUMBER = re.compile(
     (?: (?<![\w)%.]) (?P<minus>[-−–]) [$€£¥]? )?     # a hyphen after a word or a number is no minus
     (?P<digits>
         (?: \d{1,3} (?: (?:,|\{,\}|[\u00a0\u2009\u202f]) \d{3} )+ (?!\d)
-          | \d{1,2} (?:,\d\d)+ ,\d{3} (?!\d)         # lakhs and crores
+          | \d{1,2} (?:,\d\d){1,9} ,\d{3} (?!\d)     # lakhs and crores
           | \d+
         ) (?:\.\d+)?
       | (?<![\w.]) \.\d+

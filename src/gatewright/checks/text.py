@@ -6,20 +6,20 @@ from typing import Any
 from pydantic import Field
 
 from gatewright.checks.base import Argument, Check, CheckSettings, Score, Unscored
-from gatewright.checks.values import folded, json_in, same_json, texts_in
+from gatewright.checks.values import folded, json_in, json_to_check, same_json, texts_in
 from gatewright.core.answer import Answer
 from gatewright.core.case import Case
 from gatewright.core.text import as_text, nfc
-from gatewright.suite.patterns import REGEX_SECONDS, compile_regex
+from gatewright.suite.patterns import compile_regex, regex_allowance
 from gatewright.suite.section import Section
 from gatewright.targets import Host
 
 # Edit distance takes time with the product of the lengths: about 0.1 s at this size.
-_MAX_SIMILAR_CHARS = 50_000
+MAX_SIMILAR_CHARS = 50_000
 
 
 class TextSettings(CheckSettings):
-    ignore_case: bool = False
+    ignore_case: bool = Field(default=False, description="Compare in any letter case.")
 
 
 class EqualsSettings(TextSettings):
@@ -66,7 +66,7 @@ class Equals(_TextCheck):
             return Score(1)
         # Data is equal however it is laid out. Text is not: `1.10` was typed for a reason.
         as_data = not isinstance(wanted, str) or isinstance(output, dict | list)
-        if as_data and same_json(json_in(output), json_in(wanted), self._ignore_case):
+        if as_data and same_json(json_to_check(output), json_in(wanted), self._ignore_case):
             return Score(1)
         return Score(0, f"the answer is not {as_text(wanted)!r}")
 
@@ -102,6 +102,7 @@ class Regex(_TextCheck):
     def __init__(self, section: Section, host: Host) -> None:
         super().__init__(section, host)
         where = self._argument.section.where
+        self._allowance = regex_allowance()
         self._compile = lru_cache(maxsize=256)(
             lambda text: compile_regex(text, where, ignore_case=self._ignore_case)
         )
@@ -112,7 +113,10 @@ class Regex(_TextCheck):
 
     def score(self, answer: Answer, case: Case) -> Score:
         pattern = self._compile(as_text(self._argument.of(case)))
-        found = any(pattern.search(nfc(text), timeout=REGEX_SECONDS) for text in texts_in(answer.output))
+        texts = list(map(nfc, texts_in(answer.output)))
+        found = self._allowance.spend(
+            lambda deadline: any(pattern.search(text, timeout=deadline.left()) for text in texts)
+        )
         return Score(1) if found else Score(0, f"nothing matches {pattern.pattern}")
 
 
@@ -126,8 +130,8 @@ class Similar(_TextCheck):
         from rapidfuzz.distance import Levenshtein
 
         output, wanted = self._text(answer.output).strip(), self._text(self._argument.of(case)).strip()
-        if output != wanted and len(output) * len(wanted) > _MAX_SIMILAR_CHARS**2:
-            return Unscored(f"`similar` compares texts of up to {_MAX_SIMILAR_CHARS:,} characters")
+        if output != wanted and len(output) * len(wanted) > MAX_SIMILAR_CHARS**2:
+            return Unscored(f"`similar` compares texts of up to {MAX_SIMILAR_CHARS:,} characters")
         return Score(Levenshtein.normalized_similarity(output, wanted))
 
 

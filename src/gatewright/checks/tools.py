@@ -90,8 +90,9 @@ def _contains(wanted: Sequence[ToolCall], calls: Sequence[ToolCall]) -> bool:
     owner: dict[int, ToolCall] = {}
 
     def place(want: ToolCall, tried: set[int]) -> bool:
-        for index, call in enumerate(calls):
-            if index not in tried and _fits(want, call):
+        # Free calls first, which nearly always spares moving another.
+        for index in sorted(range(len(calls)), key=owner.__contains__):
+            if index not in tried and _fits(want, calls[index]):
                 tried.add(index)
                 if index not in owner or place(owner[index], tried):
                     owner[index] = want

@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
+from gatewright.core.errors import LimitError
 from gatewright.core.text import as_text, nfc
+from gatewright.core.tool_calls import MAX_NESTING, too_deep
 
 NOT_JSON = object()
 
@@ -19,8 +21,26 @@ def json_in(output: Any) -> Any:
         return NOT_JSON
 
 
+def json_to_check(output: Any) -> Any:
+    """The same, but JSON that is past a limit is not taken for invalid: a negated check would pass on it."""
+    if not isinstance(output, str):
+        return output
+    try:
+        data = json.loads(output, parse_constant=_refuse)
+        if output.count("[") + output.count("{") < MAX_NESTING or not too_deep(data):
+            return data
+    except json.JSONDecodeError:
+        return NOT_JSON
+    except ValueError:
+        raise LimitError("a number in the answer's JSON has too many digits") from None
+    except RecursionError:
+        if not output.rstrip().endswith(("]", "}")):  # a model that repeats itself until it is cut off
+            return NOT_JSON
+    raise LimitError(f"the answer's JSON is nested more than {MAX_NESTING} levels deep")
+
+
 def _refuse(constant: str) -> NoReturn:
-    raise ValueError(constant)
+    raise json.JSONDecodeError("not a number", constant, 0)
 
 
 def texts_in(output: Any) -> list[str]:

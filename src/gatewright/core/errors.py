@@ -37,6 +37,10 @@ class RegressionError(GatewrightError, AssertionError):
         self.result = result
 
 
+class LimitError(Exception):
+    """Work went past one of the limits. Whoever catches this knows where, and what follows from it."""
+
+
 class ExternalError(Exception):
     """Raise this in a Python target when something it depends on is down.
 

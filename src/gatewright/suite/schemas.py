@@ -22,11 +22,13 @@ def schema_at(section: Section) -> dict[str, Any] | None:
     from jsonschema.validators import validator_for
 
     schema = load_yaml(section.path()).data if isinstance(given, str) else given
-    if not isinstance(schema, dict):
+    if not (isinstance(schema, dict) and isinstance(schema.get("$schema", ""), str)):
         raise section.error("this is not a JSON Schema", "Write a mapping, such as {type: object}.")
     validator = validator_for(schema, Draft202012Validator)
     try:
         validator.check_schema(schema)
+    except (RecursionError, OverflowError):
+        raise section.error("the schema, or a pattern in it, is nested too deeply", "Simplify it.") from None
     except SchemaError as error:
         problem = f"the schema is not valid at {error.json_path}: {error.message}"
         raise section.error(problem, "See json-schema.org for the keywords.") from None
@@ -47,5 +49,5 @@ def _keywords(schema: Any) -> Iterator[str]:
     for keyword, value in schema.items() if isinstance(schema, dict) else ():
         if not keyword.startswith("x-"):
             yield keyword
-        if keyword in _HOLD_NAMES | _HOLD_SCHEMAS:
+        if keyword in _HOLD_SCHEMAS or (keyword in _HOLD_NAMES and isinstance(value, dict)):
             yield from _keywords(list(value.values()) if keyword in _HOLD_NAMES else value)

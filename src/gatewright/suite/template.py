@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
-from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, meta
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2 import TemplateSyntaxError, meta
 
-from gatewright.core.errors import InputError, did_you_mean
+from gatewright.core.errors import InputError, LimitError, did_you_mean
 from gatewright.core.text import as_text
+from gatewright.suite.sandbox import SANDBOX, defined, metered
 from gatewright.suite.section import Section
 
 Render = Callable[[Mapping[str, Any]], Any]
@@ -18,31 +18,6 @@ _MARKUP = re.compile(r"\{[{%#]")
 _ONE_EXPRESSION = re.compile(r"\{\{-?((?:(?!\}\}|\{\{).)+?)-?\}\}", re.DOTALL)
 _SINGLE_BRACES = re.compile(r"\{ ?((?:input|expected|metadata)(?:\.\w+)*) ?\}")
 _HIDDEN_FROM_TARGETS = frozenset({"expected", "expected_output", "metadata", "case"})
-
-
-def _defined(value: Any) -> Any:
-    if isinstance(value, Undefined):
-        str(value)  # raises, naming what is missing
-    if callable(value):
-        raise TypeError(f"there is no {getattr(value, '__name__', 'such value')!r} here")
-    return value
-
-
-class _Sandbox(ImmutableSandboxedEnvironment):
-    def getattr(self, obj: Any, attribute: str) -> Any:
-        # `input.items` means the key `items` where there is one, not the method of a dict.
-        if isinstance(obj, dict) and attribute in obj:
-            return obj[attribute]
-        return super().getattr(obj, attribute)
-
-
-_SANDBOX = _Sandbox(
-    undefined=StrictUndefined, keep_trailing_newline=True, finalize=lambda value: as_text(_defined(value))
-)
-_SANDBOX.filters["regex_escape"] = lambda value: re.escape(as_text(_defined(value)))
-_SANDBOX.filters["tojson"] = lambda value, indent=None: json.dumps(
-    _defined(value), ensure_ascii=False, indent=indent
-)
 
 
 class Template:
@@ -56,6 +31,10 @@ class Template:
         except TemplateSyntaxError as error:
             problem = f"the template is not valid on its line {error.lineno}: {error.message}"
             raise InputError(where, problem, "Wrap literal braces in {% raw %}...{% endraw %}.") from None
+        except (RecursionError, SyntaxError, MemoryError):  # the last two are Python's, on Jinja's code
+            raise InputError(where, "the template is nested too deeply", "Simplify it.") from None
+        except ValueError:
+            raise InputError(where, "a number in the template has too many digits", "Quote it.") from None
         for name in sorted(self.names - set(names)):
             if name in _HIDDEN_FROM_TARGETS and "expected" not in names:
                 fix = (
@@ -72,7 +51,11 @@ class Template:
 
     def render(self, values: Mapping[str, Any]) -> Any:
         try:
-            return self._render(values)
+            return metered(self._render, values)
+        except (LimitError, RecursionError, OverflowError) as error:
+            cause = "it calls itself without end" if isinstance(error, RecursionError) else error
+            fix = "Do this work in the dataset, or in a Python function."
+            raise InputError(self._where, f"the template failed: {cause}", fix) from None
         except Exception as error:  # a template is a small program, and can fail like one
             fix = "Give the case that value, or use the `default` filter."
             raise InputError(self._where, f"the template failed: {error}", fix) from None
@@ -99,11 +82,11 @@ class Template:
 
 @lru_cache(maxsize=1024)
 def _compile_text(source: str) -> tuple[Render, set[str]]:
-    names = meta.find_undeclared_variables(_SANDBOX.parse(source))
+    names = meta.find_undeclared_variables(SANDBOX.parse(source))
     if whole := _ONE_EXPRESSION.fullmatch(source):
-        expression = _SANDBOX.compile_expression(whole[1], undefined_to_none=False)
+        expression = SANDBOX.compile_expression(whole[1], undefined_to_none=False)
         return lambda values: _as_data(expression(values)), names
-    return _SANDBOX.from_string(source).render, names
+    return SANDBOX.from_string(source).render, names
 
 
 def _as_data(value: Any) -> Any:
@@ -112,7 +95,7 @@ def _as_data(value: Any) -> Any:
 
 
 def _not_data(value: Any) -> Any:
-    raise TypeError(f"it gives a {type(_defined(value)).__name__}, which is not data")
+    raise TypeError(f"it gives a {type(defined(value)).__name__}, which is not data")
 
 
 def _as_literal(value: str) -> str:

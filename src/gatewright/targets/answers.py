@@ -10,6 +10,7 @@ import msgspec
 
 from gatewright.core.answer import Answer, Usage
 from gatewright.core.failure import Category, Failure
+from gatewright.core.size import size_of
 from gatewright.core.text import map_text, well_formed
 from gatewright.core.tool_calls import MAX_NESTING, too_deep
 
@@ -37,10 +38,10 @@ def settled(answer: Answer) -> Answer | Failure:
     """The rules that hold for every kind of target: reasoning is kept apart, and nothing is no answer."""
     output = answer.output
     text = output if isinstance(output, str) else ""
+    if _is_too_large(answer):
+        return too_large()
     if (not text and too_deep(output)) or (answer.context and any(map(too_deep, answer.context))):
         return Failure(Category.APP_ERROR, f"the answer is nested more than {MAX_NESTING} levels deep")
-    if len(text) > MAX_ANSWER_BYTES:
-        return too_large()
     if "think" in text and (thinking := _THINKING.match(output) or _THOUGHT.match(output)):
         answer.reasoning, answer.output = thinking[2].strip(), output[thinking.end() :]
     if answer.output is None or (isinstance(answer.output, str) and _INVISIBLE.fullmatch(answer.output)):
@@ -48,6 +49,13 @@ def settled(answer: Answer) -> Answer | Failure:
             return Failure(Category.NO_ANSWER, "the answer is empty", answer)
         answer.output = ""
     return answer
+
+
+def _is_too_large(answer: Answer) -> bool:
+    if type(answer.output) is str and not (answer.context or answer.tools):
+        return len(answer.output) > MAX_ANSWER_BYTES
+    parts = [answer.output, answer.context, [(call.name, call.arguments) for call in answer.tools]]
+    return size_of(parts, MAX_ANSWER_BYTES) > MAX_ANSWER_BYTES
 
 
 def too_large() -> Failure:

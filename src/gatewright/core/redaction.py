@@ -20,10 +20,13 @@ from gatewright.core.trial import Attempt, Trial
 MASK = "[REDACTED]"
 MAX_MESSAGE_CHARS = 2000
 
-_HEADER_VALUE = r"""["']?\s*[:=]\s*["']?(?:(?i:bearer|basic|token)\s+)?)(?=[^\s"']*[\d=])[\w.~+/=-]{8,}"""
+# A look ahead is bounded, or a text that repeats its trigger would take time with the square of its length.
+_HEADER_VALUE = (
+    r"""["']?\s*[:=]\s*["']?(?:(?i:bearer|basic|token)\s+)?)(?=[^\s"']{0,200}[\d=])[\w.~+/=-]{8,}"""
+)
 # A cheap substring test guards each pattern, since nearly all text holds none. Group 1 is kept.
 _KNOWN_FORMATS = (
-    ("sk-", r"()\bsk-(?=[\w-]*[\dA-Z])[\w-]{16,}"),
+    ("sk-", r"()\bsk-(?=[\w-]{0,100}[\dA-Z])[\w-]{16,}"),
     ("k_live_", r"()\b[sr]k_live_\w{16,}"),
     ("AKIA", r"()\bAKIA[A-Z0-9]{16}\b"),
     ("ASIA", r"()\bASIA[A-Z0-9]{16}\b"),

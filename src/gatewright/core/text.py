@@ -10,6 +10,8 @@ import msgspec
 
 _encode = msgspec.json.Encoder().encode
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+# Sorting accents takes time with the square of their number, and no language piles up so many.
+_MANY_MARKS = re.compile(r"([^\x00-\u02ff\w\s]{32})")
 # Legal inside a JSON string, but `str.splitlines` and many line readers break on them.
 _LINE_SEPARATORS = [(chr(code).encode(), b"\\u%04x" % code) for code in (0x85, 0x2028, 0x2029)]
 
@@ -20,7 +22,9 @@ def as_text(value: Any) -> str:
 
 
 def nfc(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+    if len(text) < 1000 or text.isascii():
+        return unicodedata.normalize("NFC", text)
+    return "".join(unicodedata.normalize("NFC", piece) for piece in _MANY_MARKS.split(text))
 
 
 def well_formed(text: str) -> str:

@@ -36,7 +36,7 @@ def json_lines_records(
     path: Path, *, nan_is_null: bool, on_fault: OnFault = refuse
 ) -> Iterator[tuple[int, Any]]:
     name = shown(path)
-    for first, block in read_blocks(path):
+    for first, block in read_blocks(path, on_fault):
         if first == 1 and _INDENTED_OR_LIST.match(block):
             yield from json_records(path, nan_is_null=nan_is_null)
             return

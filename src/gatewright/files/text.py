@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 from gatewright.core.errors import InputError
+from gatewright.files.faults import OnFault, refuse
 from gatewright.files.limits import MAX_ROW_BYTES, MAX_STREAMED_BYTES, MAX_WHOLE_BYTES, MB, too_long
 
 _BLOCK_CHARS = 64 * 1024
@@ -38,16 +39,21 @@ def open_text(path: Path) -> AbstractContextManager[TextIO]:
     return _opened(path, MAX_STREAMED_BYTES)
 
 
-def read_blocks(path: Path) -> Iterator[tuple[int, str]]:
+def read_blocks(path: Path, on_fault: OnFault = refuse) -> Iterator[tuple[int, str]]:
     """The same text in runs of whole lines, each with the number of its first line."""
     line = 1
     with _opened(path, MAX_STREAMED_BYTES) as file:
         while head := _without_nul(file.read(_BLOCK_CHARS), path):
             tail = _without_nul(file.readline(MAX_ROW_BYTES), path)
             next_line = line + head.count("\n") + 1
-            if len(tail) == MAX_ROW_BYTES:
-                raise too_long(f"{shown(path)}:{next_line - 1}")
-            yield line, head + tail
+            if len(tail) < MAX_ROW_BYTES:
+                yield line, head + tail
+            else:
+                if before := head[: head.rfind("\n") + 1]:
+                    yield line, before
+                on_fault(too_long(f"{shown(path)}:{next_line - 1}"))
+                while tail and not tail.endswith("\n"):
+                    tail = file.readline(_BLOCK_CHARS)
             line = next_line
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -115,7 +115,7 @@ class TreeBuilder:
     def _mapping(self, start: Any, depth: int) -> Node:
         self._tag(start, ("map",))
         own: dict[str, Node] = {}
-        merged: dict[str, Node] = {}
+        sources: list[dict[str, Node]] = []
         while not isinstance(event := self._next(), events.MappingEndEvent):
             key = self._key(event, depth)
             if key in own:
@@ -123,11 +123,13 @@ class TreeBuilder:
                 raise self._error(event, problem, "Remove one of them, or join them.")
             node = self._node(self._next(), depth)
             if key == "<<" and not getattr(event, "style", None):
-                merged = self._merged(node, event) | merged
+                sources += self._merged(node, event)
             else:
                 node.line = event.start_mark.line + 1
                 own[key] = node
-        children = merged | own if merged else own
+        children = own
+        if sources:  # the first to have a key wins
+            children = {key: node for each in [*sources[::-1], own] for key, node in each.items()}
         return _collection({key: node.value for key, node in children.items()}, start, children)
 
     def _key(self, event: Any, depth: int) -> str:
@@ -140,13 +142,11 @@ class TreeBuilder:
             raise self._error(event, "this line is indented with no-break spaces", "Use ordinary spaces.")
         return str(node.value) if node.spelling is None else node.spelling
 
-    def _merged(self, node: Node, event: Any) -> dict[str, Node]:
-        merged: dict[str, Node] = {}
+    def _merged(self, node: Node, event: Any) -> Iterator[dict[str, Node]]:
         for source in node.children if isinstance(node.children, list) else [node]:
             if not isinstance(source.children, dict):
                 raise self._error(event, "`<<` merges mappings only", "Give it the alias of a mapping.")
-            merged = source.children | merged
-        return merged
+            yield source.children
 
     def _tag(self, event: Any, known: tuple[str, ...]) -> str | None:
         if event.tag is None:

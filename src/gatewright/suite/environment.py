@@ -17,7 +17,16 @@ _MIN_SECRET_CHARS = 4
 
 def names_in(text: str) -> list[str]:
     """The variables that `text` refers to."""
-    return [name for escaped, name, _ in _REFERENCE.findall(text) if not escaped]
+    return [name for escaped, name, _ in _REFERENCE.findall(text, 0, _searched(text)) if not escaped]
+
+
+def _substituted(value_of: Callable[[re.Match[str]], str], text: str) -> str:
+    return _REFERENCE.sub(value_of, text[: _searched(text)]) + text[_searched(text) :]
+
+
+def _searched(text: str) -> int:
+    """Past the last brace, every `${NAME:-` would be followed to the end of the text in vain."""
+    return text.rfind("}") + 1
 
 
 class Environment:
@@ -53,7 +62,7 @@ class Environment:
                 return default
             return self._absent(name, where, f"Set it, or give a default: ${{{name}:-value}}.")
 
-        return _REFERENCE.sub(value_of, text)
+        return _substituted(value_of, text)
 
     def identify(self, text: str) -> str:
         """Text as a digest sees it: another URL is another target, but a rotated key is not."""
@@ -62,7 +71,7 @@ class Environment:
             escaped, name, default = reference.groups()
             return reference[0] if escaped or names_a_secret(name) else os.environ.get(name) or default or ""
 
-        return _REFERENCE.sub(value_of, text)
+        return _substituted(value_of, text)
 
     def key(self, name: str, where: str, *, required: bool = True) -> str | None:
         """The credential in the variable `name`."""

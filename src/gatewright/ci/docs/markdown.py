@@ -10,15 +10,17 @@ from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from gatewright.suite.allowance import Deadline
+
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?=[\w\"'#]).*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 # Neither `rows[i][j]`, `[a-z][0-9]` nor the citations `[1][2]`.
 _REFERENCE = re.compile(r"(?<![\w\])])\[(?![\d^]|\w-\w)[^\[\]]{2,200}\]\[(?!\w-\w)(\w[\w -]{1,100})\]")
 _Rule = Callable[[StateInline, bool], bool]
 
 
-def parse(text: str) -> tuple[list[Token], dict[str, Any]]:
+def parse(text: str, deadline: Deadline) -> tuple[list[Token], dict[str, Any]]:
     """The blocks, and the definitions of reference links. Lines count from 1, in each token's `meta`."""
-    found: dict[str, Any] = {}
+    found: dict[str, Any] = {"deadline": deadline}
     body = _FRONT_MATTER.sub(lambda matter: "\n" * matter[0].count("\n"), text)
     blocks, line = _parser().parse(body, found), 1
     for block in blocks:
@@ -53,8 +55,15 @@ def _parser() -> MarkdownIt:
         ("newline", rules_inline.newline),
     ):
         parser.inline.ruler.at(name, _placed(rule))
+    parser.inline.ruler.before("text", "in_time", _in_time)
     parser.inline.ruler.after("link", "undefined_reference", _placed(_undefined_reference))
     return parser
+
+
+def _in_time(state: StateInline, silent: bool) -> bool:
+    """Thousands of open brackets or tags in one paragraph take the parser minutes."""
+    state.env["deadline"].left()
+    return False
 
 
 def _placed(rule: _Rule) -> _Rule:

@@ -12,11 +12,14 @@ from markdown_it.token import Token
 
 from gatewright.ci.docs.markdown import parse, plain
 from gatewright.ci.docs.report import Check, Finding
+from gatewright.core.errors import InputError
 from gatewright.files.limits import MB
 from gatewright.files.text import read_text, shown
+from gatewright.suite.allowance import Deadline
 
 MARKDOWN = (".md", ".markdown")
-_MAX_BYTES = 5 * MB
+MAX_PAGE_BYTES = 5 * MB
+PAGE_SECONDS, PAGE_SECONDS_PER_MB = 3, 10
 _NOT_IN_SLUG = regex.compile(r"[^\p{Alphabetic}\p{M}\p{Nd}\p{Pc} -]")
 _HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 
@@ -26,9 +29,14 @@ class Page:
 
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, shown(path)
-        text = read_text(path, _MAX_BYTES)
+        text = read_text(path, MAX_PAGE_BYTES)
         self.lines = text.split("\n")
-        self.blocks, self._references = parse(text if path.suffix.lower() in MARKDOWN else "")
+        deadline = Deadline(PAGE_SECONDS + PAGE_SECONDS_PER_MB * len(text) / MB)
+        try:
+            self.blocks, self._references = parse(text if path.suffix.lower() in MARKDOWN else "", deadline)
+        except TimeoutError:
+            problem = "the page takes too long to parse; put logs and data in a fenced block"
+            raise InputError(self.name, problem) from None
 
     def finding(self, line: int, check: Check, problem: str) -> Finding:
         return Finding(self.name, line, check, problem)

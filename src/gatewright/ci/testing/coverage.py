@@ -26,13 +26,13 @@ class MergedCoverage:
         text = read_text(report)
         try:
             hits = list(_cobertura(text, report, folder) if text.lstrip().startswith("<") else _lcov(text))
-        except (ValueError, KeyError):
+        except (ValueError, KeyError, OSError):
             hits = []
         if not hits:
             raise InputError(shown(report), "this is no LCOV or Cobertura report of any line")
         names = {file: os.path.relpath(folder / file, self._root) for file in {hit[0] for hit in hits}}
         for file, line, count in hits:
-            self._hits[names[file]][line] += count
+            self._hits[names[file]][line] += max(count, 0)  # gcov's counters can go below zero
 
     @property
     def total(self) -> Coverage | None:

@@ -1,5 +1,6 @@
 """Reads the JUnit reports of any runner, and merges them into one."""
 
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, SubElement, fromstring, indent, tostring
@@ -64,9 +65,10 @@ def _tag(element: Element) -> str:
 
 def _number(element: Element, attribute: str = "time") -> float:
     try:
-        return float(element.get(attribute) or 0)
+        number = float(element.get(attribute) or 0)
     except ValueError:
         return 0
+    return number if 0 <= number < math.inf else 0
 
 
 def merged_junit(steps: Iterable[tuple[StepResult, list[Case]]]) -> str:

@@ -1,4 +1,4 @@
-"""How much a file may hold. docs/datasets.md states the same figures."""
+"""How much a file may hold. docs/limits.md states the same figures."""
 
 from gatewright.core.errors import InputError
 

@@ -102,6 +102,16 @@ def test_the_command_exits_1_on_a_loss_and_replaces_nothing_unasked(project):
     assert "--force" in second.printed
 
 
+def test_a_sheet_may_have_blank_rows_and_an_empty_last_column(project):
+    project.write("tests.csv", "\ufeffsay,__expected,\r\nhi,contains: h,\r\n,,\r\n \r\n")
+
+    imported(project, tests="file://tests.csv")
+
+    suite, (case,) = written(project)
+    assert (case["input"], suite["checks"]) == ({"say": "hi"}, [{"contains": "h"}])
+    assert "metadata" not in case
+
+
 def test_typed_keys_are_not_copied(project):
     project.write("p.py", "def call_api(prompt, options, context): ...")
     http = {

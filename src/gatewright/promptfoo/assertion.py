@@ -38,7 +38,7 @@ _SIMILAR, _EDITS = 0.75, 5
 class AssertionSettings(Settings):
     type: str = Field(description=f"One of {', '.join(TYPES)}; `not-` in front turns it around.")
     value: Any = Field(None, description="Texts are Nunjucks templates of the vars.")
-    threshold: float | None = None
+    threshold: float | None = Field(default=None, description="The assertion's limit, as in promptfoo.")
     weight: float = Field(1, ge=0, description="Its share of a set's score.")
     transform: Texts = Field([], description="JavaScript or files that change the output first, in order.")
     config: dict[str, Any] | None = Field(None, description="Passed to code as `context.config`.")

@@ -1,6 +1,7 @@
 """Tests in a CSV file, where columns are vars and those that start with `__` say the rest."""
 
 import csv
+import math
 import re
 from collections.abc import Iterator
 from io import StringIO
@@ -13,7 +14,7 @@ from gatewright.files.text import read_text, shown
 from gatewright.promptfoo.assertion import TYPES
 from gatewright.promptfoo.importing.config import Config
 from gatewright.promptfoo.scripts import script_in
-from gatewright.promptfoo.values import comma_separated
+from gatewright.promptfoo.values import comma_separated, js_number
 from gatewright.suite.section import Section
 
 # Types that do not carry over must still be told from a text to equal.
@@ -42,11 +43,12 @@ def sheet_tests(config: Config, file: Path) -> Iterator[Section]:
             raise header.error("the columns cannot be told apart", "Use commas, and each name once.")
         for cells in reader:
             where, line = f"{shown(file)}:{line + 1}", reader.line_num
-            if cells and len(cells) != len(names):
+            if not "".join(cells).strip():
+                continue
+            if len(cells) != len(names):
                 raise InputError(where, f"this row has {len(cells)} cells, but the header has {len(names)}")
-            if cells:
-                test = _test(config, dict(zip(names, cells, strict=True)), header, where)
-                yield Section.of(test, where, config.folder)
+            row = {name: cell for name, cell in zip(names, cells, strict=True) if name or cell}
+            yield Section.of(_test(config, row, header, where), where, config.folder)
     except csv.Error as error:
         raise InputError(f"{shown(file)}:{line + 1}", f"this row is not valid CSV: {error}") from None
 
@@ -76,10 +78,9 @@ def _test(config: Config, row: dict[str, str], header: Section, where: str) -> d
 
 
 def _number(cell: str, where: str) -> float:
-    try:
-        return float(cell)
-    except ValueError:
-        raise InputError(where, f"the threshold {cell!r} is not a number") from None
+    if not math.isfinite(number := js_number(cell)):
+        raise InputError(where, f"the threshold {cell!r} is not a number")
+    return number
 
 
 def _assertion(cell: str) -> dict[str, Any]:

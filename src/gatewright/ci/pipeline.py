@@ -44,9 +44,11 @@ class Requirements(Settings):
 
 class TestSettings(Settings):
     run: Command = Field(description="A shell command, run in the service's folder.")
-    timeout: Seconds = 1800
-    requires: Requirements = Requirements()
-    junit: Texts = Field(default=[], description="The JUnit reports that the command writes.")
+    timeout: Seconds = Field(default=1800, description="Seconds for `run`.")
+    requires: Requirements = Field(default=Requirements(), description="Without these, the layer is blocked.")
+    junit: Texts = Field(
+        default=[], description="The JUnit reports that `run` writes: files, folders or globs in `dir`."
+    )
     coverage: Texts = Field(default=[], description="Its LCOV or Cobertura reports.")
     artifacts: Texts = Field(default=[], description="Screenshots, video and traces to keep on a failure.")
 
@@ -59,29 +61,35 @@ class Service(Settings):
     paths: Texts = Field(min_length=1, description="Its folders, files or globs.")
     dir: str | None = Field(None, description="Where its commands run. Default: its first folder.")
     needs: Texts = Field(default=[], description="The services that it is built on.")
-    build: Command | None = None
-    build_timeout: Seconds = 1800
-    tests: dict[Layer, TestSettings] = Field(default={}, description="By layer.")
+    build: Command | None = Field(default=None, description="A shell command that builds it.")
+    build_timeout: Seconds = Field(default=1800, description="Seconds for `build`.")
+    tests: dict[Layer, TestSettings] = Field(
+        default={}, description="By layer: unit, integration, system or e2e."
+    )
     release: Any = Field(None, description="How `gatewright release` deploys it.")
 
 
 class Guard(Settings):
-    suite: str
+    suite: str = Field(description="The suite's file.")
     paths: Texts = Field(default=[], description="What triggers it, besides the files that it reads.")
 
 
 class RepairSettings(Settings):
     run: Command = Field(description="A shell command. The failure's log is in $GATEWRIGHT_FAILURE_LOG.")
-    timeout: Seconds = 1800
+    timeout: Seconds = Field(default=1800, description="Seconds for `run`.")
     protect: Texts = Field(default=[], description="What it must not change, besides tests and their config.")
     recent: int = Field(5, ge=1, description="It is skipped if one of so many commits is a repair.")
 
 
 class PipelineSettings(Settings):
     deploy_tag: str = Field("deploy-*", min_length=1, description="The pattern of the tags of releases.")
-    services: dict[Annotated[str, Field(pattern=r"^\w[\w.-]{0,59}$")], Service] = Field(default={})
-    suites: list[Guard] = Field(default=[])
-    docs: DocsSettings = DocsSettings()
+    services: dict[Annotated[str, Field(pattern=r"^\w[\w.-]{0,59}$")], Service] = Field(
+        default={}, description="The repository's services, by name."
+    )
+    suites: list[Guard] = Field(default=[], description="The suites that guard them.")
+    docs: DocsSettings = Field(
+        default=DocsSettings(), description="What is documentation, and how it is checked."
+    )
     repair: RepairSettings | None = Field(None, description="A command that may mend failed tests.")
     release: Any = Field(None, description="What `gatewright release` does for all services.")
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import ceil, inf, isclose
-from typing import Literal
+from typing import Any, Literal
 
 _SHARES = (
     "promote_gain",
@@ -43,27 +43,35 @@ class Limit:
         return at_least(value, self.threshold) if self.bound == "min" else at_least(self.threshold, value)
 
 
+def _setting(default: Any, description: str) -> Any:
+    return field(default=default, metadata={"description": description})
+
+
 @dataclass(frozen=True)
 class Policy:
     """How a verdict is reached. Margins, savings and shares are fractions: 0.05 is 5 points, or 5%."""
 
-    goal: Literal["better", "no_worse"] = "better"
-    promote_gain: float = 0.05
-    reject_drop: float = 0.02
-    tolerated_drop: float = 0.02
-    cost_saving: float = 0.20
-    latency_saving: float = 0.20
-    latency_floor_ms: float = 100.0
-    min_cases: int = 50
-    level: float = 0.025
-    resamples: int = 10_000
-    min_paired_share: float = 0.95
-    min_baseline_completion: float = 0.5
-    sound_baseline_completion: float = 0.95
-    quality_weight: float = 0.50
-    completion_weight: float = 0.25
-    cost_weight: float = 0.15
-    latency_weight: float = 0.10
+    goal: Literal["better", "no_worse"] = _setting(
+        "better", "`no_worse` opens that route, as when leaving a retired model."
+    )
+    promote_gain: float = _setting(0.05, "The gain that the quality route must prove.")
+    reject_drop: float = _setting(0.02, "How large a real drop must be to REJECT.")
+    tolerated_drop: float = _setting(0.02, "The drop that 'no worse' must rule out.")
+    cost_saving: float = _setting(0.20, "The saving that the cost route must prove.")
+    latency_saving: float = _setting(0.20, "The saving that the latency route must prove.")
+    latency_floor_ms: float = _setting(100.0, "The baseline's p95 above which the latency route opens.")
+    min_cases: int = _setting(50, "The paired cases needed to PROMOTE.")
+    level: float = _setting(0.025, "The chance that one bound is wrong.")
+    resamples: int = _setting(10_000, "Bootstrap draws: 1,000 to 200,000, and at least 10 / `level`.")
+    min_paired_share: float = _setting(0.95, "The share of cases that need a score from both arms.")
+    min_baseline_completion: float = _setting(0.5, "Below this, the set-up is broken.")
+    sound_baseline_completion: float = _setting(
+        0.95, "Below this, a PROMOTE must also hold on what the baseline completed."
+    )
+    quality_weight: float = _setting(0.50, "Quality's weight in utility.")
+    completion_weight: float = _setting(0.25, "Completion's weight in utility.")
+    cost_weight: float = _setting(0.15, "Cost's weight in utility.")
+    latency_weight: float = _setting(0.10, "Latency's weight in utility.")
 
     def __post_init__(self) -> None:
         if self.goal not in ("better", "no_worse"):

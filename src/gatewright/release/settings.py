@@ -41,36 +41,38 @@ Address = Annotated[str, AfterValidator(_address)]
 
 
 class NginxSettings(Settings):
-    test: Command = "nginx -t"
-    reload: Command = "nginx -s reload"
+    test: Command = Field(default="nginx -t", description="Tests nginx's configuration.")
+    reload: Command = Field(default="nginx -s reload", description="Makes nginx read it again.")
     pid: Command = Field(default="cat /run/nginx.pid", description="Prints the id of nginx's master process.")
 
 
 class CanarySettings(Settings):
     suite: str = Field(description="The suite whose `monitor` objectives the new release must meet.")
-    wait: Seconds = Field(300, description="How long it serves before `monitor` looks.")
+    wait: Seconds = Field(300, description="Seconds that it serves before `monitor` looks.")
 
 
 class ReleaseSettings(Settings):
     state: Path = Field(description="A folder outside the checkout, for the lock, the journal and the notes.")
     require: list[dict[str, Any]] | None = Field(None, description="Default: a verdict from every suite.")
-    nginx: NginxSettings = NginxSettings()
-    canary: CanarySettings | None = None
+    nginx: NginxSettings = Field(default=NginxSettings(), description="The commands that drive nginx.")
+    canary: CanarySettings | None = Field(
+        default=None, description="Watch production before the old colour stops."
+    )
     remote: str | None = Field(None, description="Where tags are pushed. Default: origin, if there is one.")
-    timeout: Seconds = Field(1800, description="For each command.")
-    ready_timeout: Seconds = Field(60, description="For a colour to start or stop, and nginx to reload.")
-    watch: Seconds = Field(10, description="How long a new colour must stay healthy after the switch.")
-    drain_timeout: Seconds = Field(300, description="For requests to the old colour to end.")
+    timeout: Seconds = Field(1800, description="Seconds for each command.")
+    ready_timeout: Seconds = Field(60, description="Seconds for a colour to start or stop, or a reload.")
+    watch: Seconds = Field(10, description="Seconds that a new colour must stay healthy after the switch.")
+    drain_timeout: Seconds = Field(300, description="Seconds for requests to the old colour to end.")
 
 
 class ServiceRelease(Settings):
-    blue: Address
-    green: Address
+    blue: Address = Field(description="The host:port of one colour.")
+    green: Address = Field(description="The host:port of the other.")
     upstream: Path = Field(description="The file with the `server` line of its nginx upstream.")
     url: Annotated[str, AfterValidator(_url)] = Field(description="Its health check, through nginx.")
     health: str | None = Field(None, pattern=r"^/\S*$", description="That path on a colour, if it differs.")
     package: Command | None = Field(None, description="Keeps the build under the release's name.")
-    migrate: Command | None = None
+    migrate: Command | None = Field(default=None, description="Migrates data, before the new colour starts.")
     start: Command = Field(description="Starts a release as a colour, and returns.")
     stop: Command = Field(description="Stops a colour, which may not be running.")
     check: Command | None = Field(None, description="A further test of the new colour.")

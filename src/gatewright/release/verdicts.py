@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from msgspec import DecodeError
 from msgspec.json import decode
-from pydantic import model_validator
+from pydantic import Field, model_validator
 from sqlalchemy import select
 
 from gatewright.core.basis import Basis
@@ -49,10 +49,16 @@ class _Finding:
 
 
 class RequiredVerdict(Requirement):
-    suite: str
-    lane: Literal["smoke", "nightly", "promotion", "load"] | None = "promotion"
-    verdict: Literal["PROMOTE", "HOLD", "PASS"] = "PROMOTE"
-    evidence: Literal["live"] | None = None
+    suite: str = Field(description="The suite's file.")
+    lane: Literal["smoke", "nightly", "promotion", "load"] | None = Field(
+        default="promotion", description="The lane of the run."
+    )
+    verdict: Literal["PROMOTE", "HOLD", "PASS"] = Field(
+        default="PROMOTE", description="The least that will do. PASS is for no baseline."
+    )
+    evidence: Literal["live"] | None = Field(
+        default=None, description="Ask for a live run of a browser, at this commit."
+    )
 
     @model_validator(mode="before")
     @classmethod

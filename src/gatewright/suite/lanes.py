@@ -40,8 +40,8 @@ LANES = {
 
 
 class PromotionSettings(Settings):
-    repeats: Repeats | None = None
-    budget_usd: Dollars | None = None
+    repeats: Repeats | None = Field(default=None, description="Trials per case and arm.")
+    budget_usd: Dollars | None = Field(default=None, description="A ceiling on the lane's spend.")
 
 
 class NightlySettings(PromotionSettings):
@@ -53,9 +53,9 @@ class SmokeSettings(NightlySettings):
 
 
 class LaneOverrides(Settings):
-    smoke: SmokeSettings | None = None
-    nightly: NightlySettings | None = None
-    promotion: PromotionSettings | None = None
+    smoke: SmokeSettings | None = Field(default=None, description="For a pull request.")
+    nightly: NightlySettings | None = Field(default=None, description="For the default branch.")
+    promotion: PromotionSettings | None = Field(default=None, description="For a release.")
     stratify: list[str] | str | None = Field(
         None, description="The metadata that samples are balanced by. Default: each key with few values."
     )

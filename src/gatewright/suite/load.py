@@ -12,7 +12,7 @@ _InFlight = Annotated[int, Field(ge=1, le=MAX_IN_FLIGHT)]
 
 
 class UsersSettings(Settings):
-    count: int = Field(ge=1, le=10_000)
+    count: int = Field(ge=1, le=10_000, description="How many users to make.")
     setup: str | list[str] = Field(description="file.py:function, or a command, that makes one user.")
     teardown: str | list[str] = Field(description="The same, to remove one.")
 
@@ -22,7 +22,7 @@ class PreflightSettings(Settings):
 
 
 class Phase(Settings):
-    name: str = Field(min_length=1, max_length=60)
+    name: str = Field(min_length=1, max_length=60, description="Names the phase in reports.")
     where: dict[str, Any] = Field({}, description="Send only cases with this metadata.")
     batch: _InFlight | None = Field(None, description="Send this many at once, and wait for them all.")
     pause: float = Field(0, ge=0, description="Seconds between batches.")
@@ -52,9 +52,11 @@ class Phase(Settings):
 
 
 class LoadSettings(Settings):
-    users: UsersSettings | None = None
-    preflight: PreflightSettings | None = None
-    phases: list[Phase] = Field(min_length=1, max_length=100)
+    users: UsersSettings | None = Field(
+        default=None, description="Made before the load, and removed after it."
+    )
+    preflight: PreflightSettings | None = Field(default=None, description="What must work before any load.")
+    phases: list[Phase] = Field(min_length=1, max_length=100, description="They run one after the other.")
     tools: list[str] | dict[str, Any] | None = Field(
         None, description="All of the app's tools: a list, or {mcp: URL or command} to ask its server."
     )

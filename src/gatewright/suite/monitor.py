@@ -27,7 +27,9 @@ class LangfuseSource(Settings):
 class MonitorSettings(Settings):
     file: str | None = Field(default=None, description="A JSON Lines file of records, which may grow.")
     langfuse: LangfuseSource | None = Field(default=None, description="Take records from Langfuse.")
-    windows: list[_Period] = Field(default=["1h", "24h"], min_length=1, max_length=4)
+    windows: list[_Period] = Field(
+        default=["1h", "24h"], min_length=1, max_length=4, description="The rolling windows."
+    )
     min_count: int = Field(default=30, ge=1, description="Fewer values in a window say nothing.")
     objectives: dict[str, _Share | None] = Field(
         default={}, description="The least share, by objective or check. null turns one off."

@@ -15,14 +15,16 @@ _REASONS = ["incorrect", "unsupported", "incomplete", "off_topic", "tone", "unsa
 
 class Question(Settings):
     rubric: str = Field(min_length=1, description="What a mark of 2 means.")
-    weight: float = Field(default=1, gt=0)
+    weight: float = Field(default=1, gt=0, description="Its share of the answer's score.")
 
 
 class ReviewSettings(Settings):
-    reasons: list[_Name] = Field(default=_REASONS, min_length=1, max_length=30, description="Reason codes.")
+    reasons: list[_Name] = Field(
+        default=_REASONS, min_length=1, max_length=30, description="Up to 30 reason codes."
+    )
     require_reason: bool = Field(default=True, description="Whether a rejection needs a reason code.")
     rubric: dict[_Name, str | Question] = Field(
-        default={}, max_length=20, description="Dimensions that reviewers mark 0, 1 or 2."
+        default={}, max_length=20, description="Up to 20 dimensions that reviewers mark 0, 1 or 2."
     )
     double: _Share = Field(default=0, description="The share of items that two people label, blind.")
     gates: dict[str, _Share] = Field(

@@ -25,7 +25,7 @@ MAX_CANDIDATES = 20
 
 
 class DatasetSettings(Settings):
-    path: str
+    path: str = Field(description="The file of cases, unless they are in Langfuse.")
     input: str | list[str] | None = Field(None, description="The column, or columns, of the input.")
     expected: str | None = Field(None, description="The column of the expected answer.")
     id: str | None = Field(None, description="The column of the id.")
@@ -33,7 +33,7 @@ class DatasetSettings(Settings):
 
 
 class HostedDatasetSettings(Settings):
-    langfuse: str = Field(description="The dataset's name in Langfuse.")
+    langfuse: str = Field(description="In place of `path`: the dataset's name in Langfuse.")
     version: str | None = Field(None, description="A time, as in 2026-11-30T14:05:00Z. Default: now.")
 
 

@@ -24,8 +24,8 @@ _NOT_FOR_JUDGES = frozenset({"fallback", "tools", "output_schema", "allow_trunca
 
 
 class Dimension(Settings):
-    rubric: str = Field(min_length=1)
-    weight: float = Field(default=1, gt=0)
+    rubric: str = Field(min_length=1, description="What a mark of 2 means.")
+    weight: float = Field(default=1, gt=0, description="Its share of the judge's score.")
 
 
 class JudgeSettings(CheckSettings, ModelOptions):

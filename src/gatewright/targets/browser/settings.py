@@ -23,7 +23,9 @@ class BrowserSettings(TargetSettings):
     """Checks see `{result, submit, held}`: what the flow returned, its submit, and all held writes."""
 
     browser: Any = Field(description="flow.py:function, an async function of (page, input).")
-    mode: Literal["dry-run", "replay", "live"] = "dry-run"
+    mode: Literal["dry-run", "replay", "live"] = Field(
+        default="dry-run", description="Hold the submit, use a recording, or act for real."
+    )
     base_url: str | None = Field(None, description="What the flow's relative addresses start from.")
     selectors: dict[str, str] = Field({}, description="By name. A flow finds one with `page.named(NAME)`.")
     fixtures: Any = Field(None, description="Saved pages that the selectors are checked against.")
@@ -32,7 +34,7 @@ class BrowserSettings(TargetSettings):
     hold: Texts = Field([], description="GET addresses that change state, such as `/unsubscribe*`.")
     login: str | None = Field(None, description="A Playwright storage state file. Its values are secrets.")
     recording: str | None = Field(None, description="The file that `--record` writes and `replay` reads.")
-    live: LiveSettings | None = None
+    live: LiveSettings | None = Field(default=None, description="The limits of `mode: live`.")
     engine: Engine = Field("chromium", description="Camoufox is `firefox`.")
     executable: str | None = Field(None, description="The browser's program. Default: Chromium on PATH.")
     action_timeout: float = Field(10, gt=0, description="Seconds that a click or a wait may take.")

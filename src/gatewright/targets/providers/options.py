@@ -10,8 +10,8 @@ from gatewright.targets.pricing import PriceSettings
 
 
 class Tool(Settings):
-    name: str = Field(min_length=1)
-    description: str | None = None
+    name: str = Field(min_length=1, description="The tool's name.")
+    description: str | None = Field(default=None, description="What the model is told of it.")
     parameters: dict[str, Any] = Field({"type": "object", "properties": {}}, description="A JSON Schema.")
     strict: bool | None = Field(None, description="Ask the provider to enforce the schema.")
 
@@ -21,14 +21,14 @@ class Tool(Settings):
 
 
 class OpenAiTool(Settings):
-    type: Literal["function"] = "function"
-    function: Tool
+    type: Literal["function"] = Field(default="function", description="As in OpenAI's form.")
+    function: Tool = Field(description="The tool, in OpenAI's form.")
 
 
 class TypedTool(Tool):
     """The neutral form. With `type` it is the form of OpenAI's Responses."""
 
-    type: Literal["function"] = Field("function", exclude=True)
+    type: Literal["function"] = Field("function", exclude=True, description="As in OpenAI's form.")
 
 
 class CallOptions(TargetSettings):

@@ -19,8 +19,5 @@ def pipeline_schema(release: type[Settings], service_release: type[Settings]) ->
     for definition in definitions.values():
         for setting in definition.get("properties", {}).values():
             setting.pop("title", None)
-            # The one member of a list of texts may stand alone.
-            if setting.get("items") == {"type": "string"}:
-                setting["type"] = ["array", "string"]
     pipeline: dict[str, Any] = definitions.pop(PipelineSettings.__name__)
     return DRAFT | pipeline | {"title": "Gatewright pipeline", "$defs": definitions}

@@ -10,7 +10,7 @@ from gatewright.core.result import Result
 from gatewright.suite.load import LoadSettings
 from gatewright.suite.monitor import MonitorSettings
 from gatewright.suite.section import Settings
-from gatewright.suite.settings import DatasetSettings, SuiteSettings
+from gatewright.suite.settings import DatasetSettings, HostedDatasetSettings, SuiteSettings
 from gatewright.targets import TARGET_KINDS
 from gatewright.tracing.settings import LangfuseSettings, OtlpSettings
 
@@ -28,7 +28,7 @@ def suite_schema() -> dict[str, Any]:
     checks = [CHECK_KINDS.load(name).settings_type for name in CHECK_KINDS.names]
     models: list[type[Settings]] = [SuiteSettings, DatasetSettings, LoadSettings, *targets, *checks]
     exports = {"langfuse": LangfuseSettings, "otlp": OtlpSettings}
-    models += [*exports.values(), MonitorSettings]
+    models += [*exports.values(), MonitorSettings, HostedDatasetSettings]
     references, schema = models_json_schema([(model, "validation") for model in models])
     reference = {model: references[model, "validation"] for model in models}
     definitions = schema["$defs"]
@@ -36,11 +36,13 @@ def suite_schema() -> dict[str, Any]:
         definition["additionalProperties"] = False
         for setting in definition.get("properties", {}).values():
             _allow_variable(setting)
+            _allow_numbers_as_text(setting)
     definitions["Target"] = {"anyOf": [reference[model] for model in targets]}
     definitions["Check"] = {"anyOf": [{"enum": CHECK_KINDS.names}, *(reference[model] for model in checks)]}
     suite: dict[str, Any] = definitions.pop(SuiteSettings.__name__)
     keys = suite["properties"]
     keys["dataset"]["anyOf"] = [{"type": "string"}, {"type": "array"}, reference[DatasetSettings]]
+    keys["dataset"]["anyOf"].append(reference[HostedDatasetSettings])
     keys["checks"]["anyOf"] = [{"type": "array", "items": {"$ref": "#/$defs/Check"}}]
     keys["load"]["anyOf"] = [reference[LoadSettings]]
     keys["monitor"]["anyOf"] = [reference[MonitorSettings], {"type": "null"}]
@@ -59,3 +61,12 @@ def _allow_variable(setting: dict[str, Any]) -> None:
         setting["anyOf"].append(_VARIABLE)
     elif setting.get("type") in ("integer", "number", "boolean"):
         setting["anyOf"] = [{"type": setting.pop("type")}, _VARIABLE]
+
+
+def _allow_numbers_as_text(schema: dict[str, Any]) -> None:
+    """`env: {PORT: 8001}` and `version: 2` are read as text."""
+    if schema.get("type") == "string" and not schema.keys() & {"pattern", "enum", "const"}:
+        schema["type"] = ["string", "number"]
+    for part in (*schema.get("anyOf", ()), schema.get("items"), schema.get("additionalProperties")):
+        if isinstance(part, dict):
+            _allow_numbers_as_text(part)

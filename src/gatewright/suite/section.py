@@ -36,7 +36,12 @@ class Settings(BaseModel):
 
 S = TypeVar("S", bound=Settings)
 # A list, whose one member may stand alone.
-Texts = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+Texts = Annotated[
+    list[str],
+    BeforeValidator(
+        lambda given: [given] if isinstance(given, str) else given, json_schema_input_type=list[str] | str
+    ),
+]
 
 
 class Source(Protocol):

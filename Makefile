@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 DECLARED := pyproject.toml constraints.txt
 
-.PHONY: demo test install lint docs examples bench constraints
+.PHONY: demo test install lint docs reference examples bench constraints
 
 demo: .venv/core.stamp
 	$(BIN)/gatewright run examples/demo/gatewright.yaml
@@ -21,6 +21,9 @@ lint: .venv/all.stamp .venv/lint.stamp
 
 docs: .venv/all.stamp
 	$(BIN)/gatewright docs
+
+reference: .venv/all.stamp
+	$(BIN)/python docs/write_reference.py
 
 # A suite is a YAML file with a dataset. The static lane needs no key and calls nothing.
 examples: .venv/all.stamp

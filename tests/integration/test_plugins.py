@@ -9,6 +9,8 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
+from gatewright.targets.providers import table
+
 PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text()
 
 
@@ -55,3 +57,16 @@ def test_one_that_cannot_be_imported_is_named(project, installed):
     project.write("site/acme_faq.py", "import not_installed")
     ran = project.cli("run", env=installed)
     assert (ran.code, "the target `faq` could not be loaded" in ran.reason) == (2, True)
+
+
+def test_a_row_in_the_table_is_a_provider(project, serve, monkeypatch):
+    names = dict(vars(table))
+    exec(blocks("python")[-1], names)
+    monkeypatch.setitem(table.PROVIDERS, "acme", names["PROVIDERS"]["acme"])
+    server = serve(lambda seen: f"{seen.json['model']} with {seen.headers['Authorization']}")
+    monkeypatch.setenv("ACME_BASE_URL", f"{server.url}/v1")
+    monkeypatch.setenv("ACME_API_KEY", "not-a-real-key")
+    ran = project.suite(
+        candidate={"model": "acme/small"}, checks=[{"regex": "small with Bearer not-a"}]
+    ).run()
+    assert (ran.code, "not-a-real-key" in ran.trial["output"]) == (0, False)

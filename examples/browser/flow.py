@@ -14,10 +14,17 @@ async def post_notice(page, event):
     await page.named("password").fill(os.environ.get("BOARD_PASSWORD", "correct-horse"))
     await page.named("sign_in").click()
     await page.named("notice").fill(notice := write_notice(event))
+    page.shown_before = await copies_of(page, notice)
     await page.named("post").click()
     return notice
 
 
 async def is_posted(page, event):
+    """An earlier run may have posted the same notice, so the board must show one more."""
     await page.goto("/")
-    return await page.get_by_role("listitem").filter(has_text=write_notice(event)).count() > 0
+    return await copies_of(page, write_notice(event)) > page.shown_before
+
+
+async def copies_of(page, notice):
+    await page.wait_for_load_state()
+    return await page.get_by_role("listitem").filter(has_text=notice).count()

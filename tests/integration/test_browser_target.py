@@ -52,6 +52,10 @@ async def locked(page, input):
     await page.set_content("<input type=password disabled>")
     await page.fill("input", {PASSWORD!r}, timeout=2000)
 
+async def keep(page, input):
+    await page.goto("/keeping")
+    await page.click("button")
+
 async def hang(page, input):
     await page.goto("/plain")
     await asyncio.sleep(600)
@@ -127,6 +131,14 @@ def test_a_renamed_button_fails_with_a_screenshot(project, site):
     assert (site.writes, leaks(ran.out)) == ([], [])
 
 
+def test_a_flow_that_waits_for_a_held_login_is_told_so(project, site):
+    ran = suite(project, site.url, allow=[], action_timeout=5).run()
+    assert ran.trial["error"].startswith(
+        'Page.wait_for_selector: Timeout 5000ms exceeded: waiting for locator("#'
+    )
+    assert "POST /login was held: `allow` it" in ran.trial["error"]
+
+
 def test_a_password_that_could_not_be_typed_is_not_kept(project, site):
     ran = suite(project, site.url, flow="locked").run()
     assert "Timeout" in ran.trial["error"] and ran.trial["browser"]["trace"]
@@ -172,6 +184,23 @@ def test_replay_needs_no_site_and_refuses_what_was_not_recorded(project):
     }
     assert "/never-seen is not in the recording" in trials["stray"]["error"]
     assert trials["c0"]["browser"]["evidence"] == "replay"
+
+
+def test_a_recording_loses_what_scripts_store_and_still_replays(project):
+    replay = {"flow": "keep", "mode": "replay", "recording": "site.json", "checks": [{"contains": "/posts"}]}
+    with hostile_site() as site:
+        assert suite(project, site.url, **replay).run(record=True).code == 0
+    assert leaks(project.folder / "site.json") == []
+    assert "/posts?from=keeping" in (project.folder / "site.json").read_text()
+    assert project.run().code == 0
+
+
+def test_an_earlier_post_does_not_verify_a_submit_that_the_site_refused(project, site):
+    site.on_post = lambda number, _: web.Response(status=500) if number == 2 else None
+    live = {"mode": "live", "live": LIVE, "login": logged_in(project)}
+    ran = suite(project, site.url, top={"repeats": 2}, **live).run(live=True)
+    assert (ran.code, sorted(trial["browser"]["verified"] for trial in ran.trials)) == (1, [False, True])
+    assert any("answered the submit with 500" in (trial["error"] or "") for trial in ran.trials)
 
 
 def test_a_soak_is_paced_bounded_and_verified_and_repeats_nothing(project, site):

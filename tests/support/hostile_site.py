@@ -63,6 +63,9 @@ _COMPOSE = """<link rel=stylesheet href=/style.css><form method=post action=/pos
 <button id=%s>Post</button></form>
 <script>fetch('/me').then(r => r.json()).then(me => { localStorage.t = me.accessToken;
 console.log(me.accessToken); document.body.id = 'ready' })</script>"""
+_KEEPING = f"""<form method=post action=/posts?from=keeping><button>Post</button></form><script>
+localStorage.k = '{TOKEN}'; sessionStorage.setItem('csrf', '{CSRF}');
+document.cookie = 'c=' + '{SESSION}'; localStorage.next = '/posts?from=keeping'</script>"""
 
 
 class HostileSite:
@@ -130,6 +133,9 @@ class HostileSite:
         return web.Response(
             status=303, headers={"Location": "/compose", "Set-Cookie": f"sid={SESSION}; HttpOnly"}
         )
+
+    async def _keeping(self, request):
+        return _page(_KEEPING)
 
     async def _me(self, request):
         return web.json_response({"accessToken": TOKEN})

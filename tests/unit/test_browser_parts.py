@@ -7,19 +7,23 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from multidict import CIMultiDict
+from playwright.async_api import Error
 from yarl import URL
 
 from gatewright.core.browser import Write
 from gatewright.core.errors import InputError
+from gatewright.core.redaction import Redactor
 from gatewright.suite.environment import Environment
 from gatewright.suite.section import Section
 from gatewright.targets.browser.bodies import decoded
+from gatewright.targets.browser.faults import flow_failure
 from gatewright.targets.browser.ledger import Ledger
 from gatewright.targets.browser.login import read_login
-from gatewright.targets.browser.recording import Recording
+from gatewright.targets.browser.recording import Exchange, Recording
 from gatewright.targets.browser.rules import Rules
 from gatewright.targets.browser.secrets import Secrets
 from gatewright.targets.browser.settings import BrowserSettings
+from gatewright.targets.browser.upstream import Reply
 
 HOME = "https://shop.test"
 
@@ -93,6 +97,23 @@ def test_secrets_are_learnt_and_ordinary_words_are_not():
     secrets.from_message(URL(f"{HOME}/?access_token=uio12345&q=fair2026"), headers, page)
     text = f"{HOME} darkblue fair2026 abc12345 qwe12345 zxc12345 rty12345 uio12345"
     assert secrets.redactor().text(text) == f"{HOME} darkblue fair2026" + " REDACTED" * 5
+
+
+def test_a_flows_error_is_one_line_without_what_it_typed():
+    log = 'Call log:\n  - fill("hunter2")\n  - element is not enabled\n  - element is not enabled\n'
+    failure = flow_failure(Error(f"Page.fill: Timeout.\n{log}"), [])
+    assert failure.message == 'Page.fill: Timeout: fill("[REDACTED]"); element is not enabled'
+
+
+def test_a_recording_keeps_bytes_and_refuses_damaged_ones(tmp_path):
+    asked, picture, plain = Write("GET", HOME), b"\x89PNG\xff", Redactor({})
+    recording = Recording(path := tmp_path / "site.json", fresh=True)
+    recording.add("a", [Exchange(asked, Reply(200, body=picture), "")], plain)
+    recording.save()
+    assert Recording(path, fresh=False).player("a")(asked, plain).body == picture
+    path.write_text(path.read_text().replace("iVBOR", "!"))
+    with pytest.raises(InputError, match="not a recording"):
+        Recording(path, fresh=False)
 
 
 @pytest.mark.parametrize("text", ["", "[]", "{", json.dumps({"cookies": [{"name": "a"}]})])

@@ -57,7 +57,7 @@ async def _from_browser(visit: Visit, folder: Path, raw: Path) -> None:
         async with asyncio.timeout(_SECONDS):
             await context.tracing.stop(path=raw.with_suffix(".part"))
             raw.with_suffix(".part").rename(raw)
-            visit.gateway.secrets.from_state(await context.storage_state())
+            await visit.learn_stored_secrets()
 
 
 def _from_trace(visit: Visit, folder: Path, raw: Path) -> None:

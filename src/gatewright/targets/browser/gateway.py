@@ -106,6 +106,9 @@ class Gateway:
             self._study(url, reply)
         if whole:
             self._watch(url, reply, matters=True)
+        # `verify` might take an earlier trial's result for this one's.
+        if asked is self.ledger.submit and reply.status >= 400:
+            self.ledger.end(Failure(Category.APP_ERROR, f"the site answered the submit with {reply.status}"))
         return reply.response() if whole else stream
 
     def _watch(self, url: URL, reply: Reply, *, matters: bool) -> None:

@@ -13,7 +13,15 @@ from gatewright.targets.base import Host
 from gatewright.targets.browser.settings import LiveSettings
 
 
-def require_permission(section: Section, host: Host) -> None:
+def permitted_pace(section: Section, settings: LiveSettings | None, host: Host) -> "Pace":
+    if not settings:
+        fix = "Add `live: {allow_hosts: [example.com], verify: flow.py:verify}`."
+        raise section["mode"].error("`mode: live` needs its hosts and a way to verify", fix)
+    _require_permission(section, host)
+    return Pace(settings)
+
+
+def _require_permission(section: Section, host: Host) -> None:
     mode = section["mode"]
     if section.keys != (CANDIDATE,):
         raise mode.error("only a suite's one `candidate` can be live", "Each further arm would act again.")

@@ -1,6 +1,5 @@
 """A site's replies, kept without secrets, for `replay`."""
 
-from base64 import b64decode, b64encode
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import astuple
@@ -47,7 +46,7 @@ class _File(msgspec.Struct):
 
     cases: dict[str, list[_Entry]]
     texts: dict[str, str]
-    binaries: dict[str, str]
+    binaries: dict[str, bytes]
 
 
 class Recording:
@@ -89,16 +88,16 @@ class Recording:
 
     def _body(self, name: str) -> bytes:
         texts = self._file.texts
-        return texts[name].encode() if name in texts else b64decode(self._file.binaries[name])
+        return texts[name].encode() if name in texts else self._file.binaries[name]
 
     def _entry(self, request: Write, reply: Reply, as_asked: str, redactor: Redactor) -> _Entry:
         try:
-            bodies, body = self._file.texts, redactor.text(reply.body.decode())
+            text = redactor.text(reply.body.decode())
+            self._file.texts[name := digest(text)] = text
         except UnicodeDecodeError:
             # Latin-1 keeps every byte, and shows an ASCII secret in whatever encoding the page has.
-            scrubbed = redactor.text(reply.body.decode("latin-1")).encode("latin-1", "replace")
-            bodies, body = self._file.binaries, b64encode(scrubbed).decode()
-        bodies[name := digest(body)] = body
+            text = redactor.text(reply.body.decode("latin-1"))
+            self._file.binaries[name := digest([text])] = text.encode("latin-1", "replace")
         kept = {key: value for key, value in reply.headers.items() if key.lower().startswith(_KEPT_HEADERS)}
         line, keys = (
             redactor.text(f"{request.method} {request.url}"),

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 from gatewright.core.errors import EvidenceError
+from gatewright.files.writing import replace_text
 from gatewright.suite.section import Section
-from gatewright.targets.base import Host, Request
+from gatewright.targets.base import Host
+from gatewright.targets.browser.faults import flow_failure
 from gatewright.targets.browser.fixtures import Fixture, fixtures_of
 from gatewright.targets.browser.target import BrowserTarget
 from gatewright.targets.browser.visit import Visit
@@ -58,35 +60,36 @@ class _Sight(NamedTuple):
     text: str
 
 
-class PageSaver(BrowserTarget):
+class PageSaver:
     def __init__(self, section: Section, host: Host) -> None:
-        super().__init__(replace(section, raw=section.raw | {"mode": "dry-run"}), host)
+        self._target = BrowserTarget(replace(section, raw=section.raw | {"mode": "dry-run"}), host)
         self._fixtures = [fixture for fixture in fixtures_of(section) if fixture.url]
         if not self._fixtures:
             raise section["fixtures"].error("no fixture has a `url` to save it from", "Give each its page's.")
+        self._flow_fault = ""
 
     async def save(self, input: Any) -> None:
         """All of them or none. The flow runs on `input` only if a page may need its login."""
-        await self.open()
-        visit = Visit(self.settings, self._gateway(Request(input, "")), "dry-run", input)
-        try:
-            await visit.open(self._browser, self._login, traced=False)
+        async with self._target.visiting(input) as visit:
             sights = {fixture.name: await self._look(visit, fixture) for fixture in self._fixtures}
             if wanting := [each for each in self._fixtures if sights[each.name].found < len(each.selectors)]:
-                with suppress(Exception):  # on a changed page it fails, and that page is the one to save
-                    await self._flow.call(visit.page, input)
+                await self._sign_in(visit)
                 for fixture in wanting:
                     again = await self._look(visit, fixture)
                     sights[fixture.name] = max(again, sights[fixture.name], key=lambda sight: sight.found)
-        finally:
-            await visit.close()
-            await self.close()
         self._write(sights, visit)
+
+    async def _sign_in(self, visit: Visit) -> None:
+        try:
+            await self._target.flow.call(visit.page, visit.input)
+        except Exception as error:  # on a changed page it fails, and that page is the one to save
+            self._flow_fault = f", and the flow failed: {flow_failure(error, visit.ledger.held).message}"
 
     async def _look(self, visit: Visit, fixture: Fixture) -> _Sight:
         from playwright.async_api import Error
 
-        url, secrets = urljoin(self.settings.base_url or "", fixture.url), visit.gateway.secrets
+        settings = self._target.settings
+        url = urljoin(settings.base_url or "", fixture.url)
         try:
             async with await visit.context.new_page() as page:
                 reply = await page.goto(url)
@@ -96,11 +99,9 @@ class PageSaver(BrowserTarget):
                     return _Sight(-1, f"it answered HTTP {reply.status}")
                 if (path := urlsplit(page.url).path).rstrip("/") != urlsplit(url).path.rstrip("/"):
                     return _Sight(-1, f"it led to {path}")
-                counts = [
-                    await page.locator(self.settings.selectors[name]).count() for name in fixture.selectors
-                ]
-                secrets.from_state(await visit.context.storage_state())
-                secrets.from_text(await page.content())
+                counts = [await page.locator(settings.selectors[name]).count() for name in fixture.selectors]
+                await visit.learn_stored_secrets()
+                visit.gateway.secrets.from_text(await page.content())
                 return _Sight(sum(map(bool, counts)), await page.evaluate(_SNAPSHOT))
         except Error as error:
             return _Sight(-1, error.message.splitlines()[0])
@@ -108,14 +109,9 @@ class PageSaver(BrowserTarget):
     def _write(self, sights: dict[str, _Sight], visit: Visit) -> None:
         redactor = visit.gateway.secrets.redactor()
         for fixture in (each for each in self._fixtures if sights[each.name].found < 0):
-            why = redactor.text(
-                visit.ledger.fault.message if visit.ledger.fault else sights[fixture.name].text
-            )
+            fault = visit.ledger.fault
+            why = redactor.text(fault.message if fault else sights[fixture.name].text + self._flow_fault)
             fix = "No fixture was changed. Check that the site is up, and that the flow or `login` signs in."
             raise EvidenceError(fixture.section.where, f"{fixture.url} could not be saved: {why}", fix)
         for fixture in self._fixtures:
-            try:
-                fixture.file.parent.mkdir(parents=True, exist_ok=True)
-                fixture.file.write_text(redactor.text(sights[fixture.name].text), encoding="utf-8")
-            except OSError as error:
-                raise fixture.section.error(f"cannot write {fixture.name}: {error.strerror}") from None
+            replace_text(fixture.file, redactor.text(sights[fixture.name].text))

@@ -20,8 +20,11 @@ _TOKEN = re.compile(
 )
 _TAG = re.compile(r"<(?:input|meta)\b[^<>]*>", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""([\w-]{1,40})\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'>]+))""")
-# `token: "..."` and `data-token="..."`, or `?token=...` in a link.
-_ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]{3,40})(?:\\?["']?\s?[:=]\s?\\?["']|=)([\w.~+/=%-]{8,})""")
+# `token: "..."`, `data-token="..."` and `setItem("token", "...")`, or `?token=...` in a link.
+_ASSIGNMENT = re.compile(
+    r"""(?<![\w-])([\w-]{3,40})(?:(?:\\?["']?\s?[:=]|\\?["'],)\s?\\?["']|=)([\w.~+/=%-]{8,})"""
+)
+_OPAQUE = re.compile(r"(?:Bearer )?(\w[\w.~+/=%-]*)")
 _MIN_PASSWORD_CHARS = 4
 
 
@@ -58,11 +61,14 @@ class Secrets:
         if len(value) >= 16 or (len(value) >= 8 and not value.isalpha()):
             self.values |= {value, unquote(value)}
 
-    def from_state(self, state: Mapping[str, Any]) -> None:
-        """Of Playwright's storage state."""
+    def from_state(self, state: Mapping[str, Any], *, login: bool = True) -> None:
+        """Of Playwright's storage state. Unlike a `login`, a page also stores drafts and addresses."""
         stored = [item for origin in state.get("origins", ()) for item in origin.get("localStorage", ())]
         for item in (*state.get("cookies", ()), *stored):
-            self.add_token(item["value"])
+            if opaque := _OPAQUE.fullmatch(item["value"].strip('"')):
+                self.add_token(opaque[1])
+            elif login or "domain" in item:
+                self.add_token(item["value"])
             self.from_data({item["name"]: decoded(item["value"])})
         self.from_data(state.get("origins"))
 

@@ -3,11 +3,12 @@
 import asyncio
 import inspect
 import shutil
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gatewright.core.answer import Answer, Barrier
 from gatewright.core.browser import BrowserRecord, Evidence
@@ -21,7 +22,7 @@ from gatewright.targets.browser.captures import Captures
 from gatewright.targets.browser.gateway import Gateway
 from gatewright.targets.browser.launch import launched
 from gatewright.targets.browser.ledger import Ledger
-from gatewright.targets.browser.live import Pace, require_permission
+from gatewright.targets.browser.live import permitted_pace
 from gatewright.targets.browser.login import read_login
 from gatewright.targets.browser.probe import require_confinement
 from gatewright.targets.browser.recording import Recording
@@ -55,10 +56,12 @@ class BrowserTarget(Target):
         if not host.environment.offline:
             require_extra("playwright", "browser", section.where)
             require_extra("trustme", "browser", section.where)
-        self._pace = self._go_live() if settings.mode == "live" else None
-        self._flow = self._function(section["browser"])
+        self._pace = permitted_pace(section, settings.live, host) if settings.mode == "live" else None
+        if self._pace:  # the wait for its turn is not the flow's time
+            self.barrier, self.own_deadline = "none", True
+        self.flow = self._function(section["browser"])
         self._verify = self._function(section["live"]["verify"]) if self._pace else None
-        self.label, self.code_root = self._flow.label, self._flow.root
+        self.label, self.code_root = self.flow.label, self.flow.root
         self._recording = self._open_recording() if settings.mode == "replay" or self._records else None
         self._login = read_login(section["login"], host.environment, required=self.evidence != "replay")
         self._captures: Captures | None = None
@@ -70,7 +73,7 @@ class BrowserTarget(Target):
     def contents(self) -> dict[str, str]:
         played = [self._recording.path] if self._recording and not self._records else []
         verifying = self._verify.contents() if self._verify else {}
-        return self._flow.contents() | verifying | file_digests(played, self.section.folder)
+        return self.flow.contents() | verifying | file_digests(played, self.section.folder)
 
     def keep_captures(self, artifacts: Path, run_id: str) -> None:
         self._captures = Captures(artifacts, run_id, "-".join(map(str, self.section.keys)))
@@ -113,17 +116,29 @@ class BrowserTarget(Target):
         await visit.close()
         del self._visits[key]
 
+    @asynccontextmanager
+    async def visiting(self, input: Any) -> AsyncIterator[Visit]:
+        """A browser and a context such as a trial gets, outside any run."""
+        await self.open()
+        visit = self._new_visit(Request(input, ""))
+        try:
+            await visit.open(self._browser, self._login, traced=False)
+            yield visit
+        finally:
+            await visit.close()
+            await self.close()
+
     async def _visit(self, request: Request) -> Answer | Failure:
         if earlier := self._visits.get(key := (request.case_id, request.repeat)):
             await earlier.close()
-        visit = self._visits[key] = Visit(self.settings, self._gateway(request), self.evidence, request.input)
+        visit = self._visits[key] = self._new_visit(request)
         try:
             result = await self._outcome(visit)
-            visit.gateway.secrets.conceal_in(result)
-            if self._recording and visit.gateway.exchanges and isinstance(result, Answer):
-                self._recording.add(
-                    request.case_id, visit.gateway.exchanges, visit.gateway.secrets.redactor()
-                )
+            gateway = visit.gateway
+            if self._recording and gateway.exchanges and isinstance(result, Answer):
+                await visit.learn_stored_secrets()
+                self._recording.add(request.case_id, gateway.exchanges, gateway.secrets.redactor())
+            gateway.secrets.conceal_in(result)
             if self._stopped and self._captures:  # the run will not wait long once it hears of this
                 await self._captures.take(visit, request)
             return result
@@ -141,7 +156,7 @@ class BrowserTarget(Target):
         try:
             async with asyncio.timeout(self.host.timeout if self.own_deadline else None):
                 await visit.open(self._browser, self._login, traced=bool(self._captures))
-                failure = await visit.drive(self._flow.call, self._verify.call if self._verify else None)
+                failure = await visit.drive(self.flow.call, self._verify.call if self._verify else None)
         except TimeoutError:
             failure = Failure(Category.APP_TIMEOUT, f"no answer within {self.host.timeout:g} s")
         except Error as error:
@@ -158,27 +173,19 @@ class BrowserTarget(Target):
         again = failure.retryable and not ledger.live and not ledger.sent
         return Failure(failure.category, failure.message + acted, answer, retryable=again)
 
-    def _gateway(self, request: Request) -> Gateway:
+    def _new_visit(self, request: Request) -> Visit:
         secrets, live = Secrets(self.host.environment, self.settings.base_url), self.settings.live
         secrets.from_state(self._login or {})
         secrets.from_data(request.input)
         recording = None if self._records else self._recording
-        return Gateway(
+        gateway = Gateway(
             Ledger(self._rules, live=bool(self._pace)),
             secrets,
             recording.player(request.case_id) if recording else self._upstream,
             live.stop_on if live else (),
             [] if self._records else None,
         )
-
-    def _go_live(self) -> Pace:
-        if not self.settings.live:
-            fix = "Add `live: {allow_hosts: [example.com], verify: flow.py:verify}`."
-            raise self.section["mode"].error("`mode: live` needs its hosts and a way to verify", fix)
-        require_permission(self.section, self.host)
-        # The wait for its turn is not the flow's time.
-        self.barrier, self.own_deadline = "none", True
-        return Pace(self.settings.live)
+        return Visit(self.settings, gateway, self.evidence, request.input)
 
     def _function(self, section: Section) -> UserFunction:
         function = UserFunction(section, ("page", "input"), load=not self.host.environment.offline)

@@ -1,24 +1,22 @@
 """One trial's context, from its first page to its captures."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from copy import deepcopy
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from gatewright.core.answer import Answer
 from gatewright.core.browser import BrowserRecord, Evidence
 from gatewright.core.errors import did_you_mean
 from gatewright.core.failure import Category, Failure
-from gatewright.core.redaction import MASK
+from gatewright.targets.browser.faults import flow_failure
 from gatewright.targets.browser.gateway import Gateway
 from gatewright.targets.browser.launch import proxy_at
 from gatewright.targets.browser.listener import listening
 from gatewright.targets.browser.settings import BrowserSettings
 from gatewright.targets.browser.signs import sign_in_text
-from gatewright.targets.python.faults import failure_from
 from gatewright.targets.python.reported import INVALID_DATA, Reported
 
 if TYPE_CHECKING:
@@ -26,8 +24,6 @@ if TYPE_CHECKING:
 
 Flow = Callable[["Page", Any], Awaitable[Any]]
 _SETTLE_SECONDS = 0.2
-# Playwright's errors quote what was to be typed, which may be a password that no request ever carried.
-_TYPED = re.compile(r'(?<=\bfill\("|\btype\(").*(?="\))')
 
 
 class Visit:
@@ -84,6 +80,11 @@ class Visit:
                 if sign := sign_in_text(await page.inner_text("body", timeout=2000), self.gateway.stop_on):
                     self.ledger.challenged(sign, page.url)
 
+    async def learn_stored_secrets(self) -> None:
+        """Scripts set cookies and store tokens that no header or field names."""
+        with suppress(Exception):  # the browser may be gone
+            self.gateway.secrets.from_state(await self.context.storage_state(), login=False)
+
     @property
     def record(self) -> BrowserRecord:
         ledger = self.ledger
@@ -111,8 +112,7 @@ class Visit:
                 if not self._verified:
                     return Failure(Category.APP_ERROR, "`verify` did not find the result on the site")
         except (Exception, SystemExit) as error:
-            failure = failure_from(error)
-            return replace(failure, message=_TYPED.sub(MASK, failure.message))
+            return flow_failure(error, self.ledger.held)
         try:
             self._answer = Reported().answer(returned)
         except INVALID_DATA as error:

@@ -1,7 +1,7 @@
 """The sheets of an `.xlsx` file, as rows of the text that they show."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import islice
@@ -23,9 +23,10 @@ _ROWS_AT_ONCE = 32
 
 
 class Workbook(ExitStack):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, text_of: Callable[[Any, str], str] = shown_text) -> None:
+        """`text_of` is given a cell's value and its number format."""
         super().__init__()
-        self._path, self.name = path, shown(path)
+        self._path, self.name, self._text_of = path, shown(path), text_of
 
     def sheets(self) -> dict[str, bool]:
         """Each sheet's name, and whether it is visible."""
@@ -51,7 +52,7 @@ class Workbook(ExitStack):
 
     def _text(self, cell: Any, sheet: str, strict: bool) -> str:
         try:
-            return shown_text(cell.value, cell.number_format)
+            return self._text_of(cell.value, cell.number_format)
         except (UnknownFormatError, ArithmeticError, IndexError):
             if not strict:
                 return "?"

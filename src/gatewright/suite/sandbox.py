@@ -72,8 +72,8 @@ def _is_opaque(value: Any) -> bool:
     return isinstance(value, Undefined | LoopContext)
 
 
-def _paid(value: Any) -> Any:
-    return map(_paid, value) if _is_lazy(value) else _meter.get().pay(value)
+def paid(value: Any) -> Any:
+    return map(paid, value) if _is_lazy(value) else _meter.get().pay(value)
 
 
 def _is_lazy(value: Any) -> bool:
@@ -100,15 +100,20 @@ def _limited(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
             _meter.get().expect(growth(name, subject, arguments, named))
         elif name == "sum":  # of lists, which is slow
             subject = _paced(subject)
-        return _paid(function(*given[:at], subject, *arguments, **named))
+        return paid(function(*given[:at], subject, *arguments, **named))
 
     return run
+
+
+def limited_filters(filters: Mapping[str, Callable[..., Any]]) -> dict[str, Any]:
+    """All the filters of a `Sandbox`: these, and those that meter it."""
+    return {name: _limited(name, each) for name, each in filters.items()} | {_PAID: paid, _PACED: _paced}
 
 
 def _tojson(value: Any, indent: int | None = None) -> str:
     encoder = json.JSONEncoder(ensure_ascii=False, indent=indent)
     return (
-        "".join(map(_paid, encoder.iterencode(defined(value)))) if indent else encoder.encode(defined(value))
+        "".join(map(paid, encoder.iterencode(defined(value)))) if indent else encoder.encode(defined(value))
     )
 
 
@@ -145,7 +150,7 @@ class _Namespace(Namespace):
         return "<namespace>"
 
 
-class _Sandbox(ImmutableSandboxedEnvironment):
+class Sandbox(ImmutableSandboxedEnvironment):
     code_generator_class = _Generator
     intercepted_binops = frozenset({"+", "*", "**", "%"})
 
@@ -160,7 +165,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             raise LimitError(f"it makes a number of more than {MAX_NUMBER_BITS:,} bits")
         if grows(operator):
             _meter.get().expect(growth(operator, left, [right], {}))
-        return _paid(super().call_binop(context, operator, left, right))
+        return paid(super().call_binop(context, operator, left, right))
 
     def call(self, context: Context, function: Any, /, *arguments: Any, **named: Any) -> Any:
         # The sandbox wraps `str.format`.
@@ -169,18 +174,17 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             arguments = tuple(list(each) if _is_lazy(each) else each for each in arguments)
             own = {key: value for key, value in named.items() if key not in ("_loop_vars", "_block_vars")}
             _meter.get().expect(growth(name, getattr(method, "__self__", None), arguments, own))
-        return _paid(super().call(context, function, *arguments, **named))
+        return paid(super().call(context, function, *arguments, **named))
 
 
-SANDBOX = _Sandbox(
+SANDBOX = Sandbox(
     undefined=StrictUndefined,
     keep_trailing_newline=True,
     optimized=False,
-    finalize=lambda value: _paid(as_text(defined(value))),
+    finalize=lambda value: paid(as_text(defined(value))),
 )
 SANDBOX.globals["namespace"] = _Namespace
 # These can run for long in one step, and no prompt needs them.
 del SANDBOX.globals["lipsum"], SANDBOX.filters["urlize"]
 SANDBOX.filters |= {"regex_escape": lambda value: re.escape(as_text(defined(value))), "tojson": _tojson}
-SANDBOX.filters = {name: _limited(name, function) for name, function in SANDBOX.filters.items()}
-SANDBOX.filters |= {_PAID: _paid, _PACED: _paced}
+SANDBOX.filters = limited_filters(SANDBOX.filters)

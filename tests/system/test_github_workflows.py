@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from gatewright.ci.evaluations import pipeline_here
+from gatewright.ci.github.scaffold import HOSTED, SETUP, scaffold
 from gatewright.files.yaml import load_yaml
 from tests.support.github import HEAD
 from tests.support.local_llm import CACHE
@@ -95,8 +97,10 @@ def test_nothing_is_overwritten_unasked(repository):
 
 
 def test_without_a_source_jobs_install_nothing_and_fail(repository):
-    assert "set SOURCE" in init(repository).printed
-    step = load_yaml(Path(".github/actions/gatewright/action.yml")).data["runs"]["steps"][1]
+    workflows = scaffold(pipeline_here(), [], [HOSTED], None, set())
+    workflows.write(force=False)
+    assert "set SOURCE" in workflows.todo[0]
+    step = load_yaml(SETUP).data["runs"]["steps"][1]
     done = subprocess.run(["bash", "-ec", step["run"]], env=step["env"], capture_output=True, text=True)
     assert (done.returncode, done.stdout[:19]) == (2, "::error::Set SOURCE")
 
@@ -107,6 +111,7 @@ def test_without_a_source_jobs_install_nothing_and_fail(repository):
         ("--install-from", "gatewright"),
         ("--install-from", "git+https://ana:hunter2@git.example/a/b"),
         ("--runs-on", "a'b"),
+        ("--secret", "APP_KEY=hunter2"),
         ("absent.yaml",),
     ],
 )
@@ -115,6 +120,48 @@ def test_bad_options_write_nothing(repository, options):
     assert ran.code == 2
     assert "hunter2" not in ran.printed
     assert [path.name for path in Path().iterdir()] == [".git"]
+
+
+PROJECT = '[project]\ndependencies = ["httpx>=0.27", "rich"]\n'
+
+
+@pytest.mark.parametrize(
+    ("files", "commands"),
+    [
+        ({"package.json": "{}", "package-lock.json": "{}"}, ["npm ci"]),
+        ({"my app/package.json": "{}"}, ["my app", "npm install"]),
+        ({"pyproject.toml": f"{PROJECT}[build-system]"}, ["pip install --editable ."]),
+        ({"pyproject.toml": PROJECT}, ["httpx>=0.27", "rich"]),
+        ({"pyproject.toml": "[tool.ruff]"}, []),
+    ],
+)
+def test_jobs_install_what_the_project_declares(repository, files, commands):
+    repository.commit(files)
+    assert init(repository, "my app").code == 0
+    stand_ins = f"""
+        npm() {{ [[ $PWD != *app ]] || basename "$PWD"; echo npm "$@"; }}
+        python() {{
+            case $1$4 in -c) "{sys.executable}" "$@" ;; *requirement) cat "$5" ;; *) echo "${{@:2}}" ;; esac
+        }}
+    """
+    script = stand_ins + load_yaml(SETUP).data["runs"]["steps"][2]["run"]
+    done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines() == commands
+
+
+def test_a_key_that_the_app_reads_itself_reaches_trusted_jobs(repository):
+    assert "Actions secrets: APP_KEY" in init(repository, "--secret", "APP_KEY").printed
+    assert "env.TRUSTED == 'true' && secrets.APP_KEY" in workflow("evaluation-smoke").read_text()
+    assert "APP_KEY" not in workflow("evaluation-static").read_text()
+
+
+def test_the_smoke_job_waits_for_stable_nights_unless_the_suite_has_chosen(repository):
+    for chosen, waits in (({}, True), ({"fail_on_regression": True}, False)):
+        repository.project.suite(candidate={"model": "openai/gpt-5.4-mini"}, **chosen)
+        printed = init(repository, "--force").printed
+        assert "evaluation-smoke required" in printed
+        assert ("blocks no pull request" in printed) is waits
+        assert ("when-stable" in workflow("evaluation-smoke").read_text()) is waits
 
 
 def test_the_servers_that_tests_require_are_left_to_do(repository):

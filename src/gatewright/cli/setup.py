@@ -20,6 +20,9 @@ def init(
         str | None,
         Option(metavar="SOURCE", help="A git URL or ./path for jobs. Default: where this copy came from."),
     ] = None,
+    secret: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A key that your app reads itself. Repeat it for more.")
+    ] = None,
     force: Annotated[bool, Option("--force", help="Replace workflows that exist.")] = False,
 ) -> None:
     """Write a small suite that runs as it stands, or the workflows that run your suites."""
@@ -27,32 +30,35 @@ def init(
     from gatewright.experiment.starter import write_starter
 
     if github:
-        _init_github(folder, runs_on, install_from, force=force)
+        _init_github(folder, runs_on, install_from, secret or [], force=force)
         return
-    if runs_on or install_from or force:
+    if runs_on or install_from or secret or force:
         raise InputError("init", "these options are for workflows", "Add --github.")
     written = write_starter(folder)
     suite = "" if folder == Path() else f" {written[0]}"
     print(f"Wrote {', '.join(map(str, written))}.\nNext: gatewright run{suite}")
 
 
-def _init_github(place: Path, runs_on: str | None, install_from: str | None, *, force: bool) -> None:
+def _init_github(
+    place: Path, runs_on: str | None, install_from: str | None, secrets: list[str], *, force: bool
+) -> None:
     from os.path import relpath
 
     from gatewright.ci.evaluations import pipeline_here
     from gatewright.ci.github.origin import installed_from, source_given
-    from gatewright.ci.github.scaffold import HOSTED, require_root, runner_labels, scaffold
+    from gatewright.ci.github.scaffold import HOSTED, require_root, runner_labels, scaffold, secret_names
     from gatewright.experiment.starter import write_starter
 
     require_root()
     labels = runner_labels(HOSTED if runs_on is None else runs_on)
     source = source_given(install_from) if install_from else installed_from()
+    keys = secret_names(secrets)
     pipeline = pipeline_here()
     suite = place if place.suffix in (".yaml", ".yml") else place / DEFAULT_SUITE
     described = pipeline.settings.suites or (pipeline.settings.services and not suite.exists())
     bare = [] if described and place == Path() else [Path(relpath(suite)).as_posix()]
     written = write_starter(place) if bare and suite != place and not suite.exists() else []
-    workflows = scaffold(pipeline, bare, labels, source)
+    workflows = scaffold(pipeline, bare, labels, source, keys)
     workflows.write(force=force)
     print("Wrote", *(f"  {path}" for path in [*written, *workflows.files]), sep="\n")
     print("Still to do", *(f"  {line}" for line in workflows.todo), sep="\n")

@@ -3,9 +3,12 @@
 import json
 import re
 from importlib.metadata import distribution
-from urllib.parse import urlsplit
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from gatewright.core.errors import InputError
+from gatewright.files.git import Git
 
 # No user name or password, but for SSH's `git@`. Nothing that YAML or a workflow expression would read.
 _GIT_URL = re.compile(
@@ -30,6 +33,8 @@ def installed_from() -> str | None:
 def source_in(direct_url: str) -> str | None:
     """The very commit that pip recorded (PEP 610), if a runner could reach it too."""
     record = json.loads(direct_url)
+    if "dir_info" in record:
+        record = _record_of_clone(Git(Path(unquote(urlsplit(record["url"]).path))))
     if (origin := record.get("vcs_info", {})).get("vcs") != "git":
         return None
     url = urlsplit(record["url"])
@@ -37,6 +42,17 @@ def source_in(direct_url: str) -> str | None:
     inside = f"#subdirectory={record['subdirectory']}" if "subdirectory" in record else ""
     source = f"git+{url.scheme}://{host}{url.path}@{origin['commit_id']}{inside}"
     return source if _GIT_URL.fullmatch(source) else None
+
+
+def _record_of_clone(git: Git) -> dict[str, Any]:
+    """After `pip install .`: the clone's commit, as if pip had fetched it, provided that `origin` has it."""
+    url = git.answer("config", "--get", "remote.origin.url")
+    pushed = git.answer("for-each-ref", "--contains=HEAD", "refs/remotes/origin")
+    # An unpacked copy may lie inside some other project's repository.
+    if not (url and pushed) or git.answer("rev-parse", "--show-prefix"):
+        return {}
+    url = re.sub(r"^(git@[\w.-]+):", r"ssh://\1/", url)
+    return {"url": url, "vcs_info": {"vcs": "git", "commit_id": git.commit("HEAD")}}
 
 
 def doubts_about(source: str | None) -> list[str]:

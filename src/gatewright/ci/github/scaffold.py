@@ -3,13 +3,14 @@
 import json
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from jinja2 import Environment as Templates
 from jinja2 import PackageLoader, StrictUndefined
 
+from gatewright.ci.github.dependencies import install_commands
 from gatewright.ci.github.origin import doubts_about
 from gatewright.ci.github.variables import variables_of
 from gatewright.ci.pipeline import Pipeline
@@ -59,12 +60,23 @@ def runner_labels(text: str) -> list[str]:
     return labels
 
 
+def secret_names(names: Sequence[str]) -> set[str]:
+    found = variables_of([f"${{{name}}}" for name in names])
+    if found != set(names):
+        # Not quoted, since it may be the key itself.
+        fix = "Give the name alone, as --secret OPENAI_API_KEY. The runner sets GITHUB_* and the like."
+        raise InputError("--secret", "this is not a variable that a job can be handed", fix)
+    return found
+
+
 def require_root() -> None:
     if Git(Path()).answer("rev-parse", "--show-cdup"):
         raise InputError("--github", "GitHub reads workflows at the repository's root", "Run this there.")
 
 
-def scaffold(pipeline: Pipeline, bare: Sequence[str], labels: list[str], source: str | None) -> Scaffold:
+def scaffold(
+    pipeline: Pipeline, bare: Sequence[str], labels: list[str], source: str | None, secrets: set[str]
+) -> Scaffold:
     """Jobs name the `bare` suites. Without any, they run those that the pipeline lists at the time."""
     listed = [guard.suite for guard in pipeline.settings.suites]
     suites = bare or listed
@@ -73,7 +85,10 @@ def scaffold(pipeline: Pipeline, bare: Sequence[str], labels: list[str], source:
             fix = "Give it a plain name, inside the repository."
             raise InputError(name, "a workflow cannot name this suite", fix)
     loaded = [Suite.load(pipeline.folder / name, Environment(offline=True)) for name in suites]
-    of_suites = variables_of([suite.section.raw for suite in loaded])
+    of_suites = variables_of([suite.section.raw for suite in loaded]) | secrets
+    # The option outranks a suite's key, so it is left out where the suites have chosen.
+    waits = not all("fail_on_regression" in suite.section.raw for suite in loaded)
+    installs = install_commands(suites)
     services = pipeline.settings.services.values()
     tests = [test for service in services for test in service.tests.values()]
     of_tests = variables_of([f"${{{name}}}" for test in tests for name in test.requires.env])
@@ -85,6 +100,8 @@ def scaffold(pipeline: Pipeline, bare: Sequence[str], labels: list[str], source:
         **PINS,
         "source": source or "",
         "suites": "".join(f" {shlex.quote(name)}" for name in bare),
+        "installs": installs,
+        "waits": waits,
         "hosted": HOSTED,
         "labels": labels,
         "labels_json": json.dumps(labels),
@@ -101,12 +118,12 @@ def scaffold(pipeline: Pipeline, bare: Sequence[str], labels: list[str], source:
     paths = [SETUP, *(WORKFLOWS / name for name in [*names, *(["pipeline.yml"] if services else [])])]
     files = {path: _templates().get_template(f"{path.name}.jinja").render(facts) for path in paths}
     todo = [f"In {SETUP}, {doubt}" for doubt in doubts_about(source)]
-    todo.append(f"In {SETUP}, install what your app and its tests need.")
+    besides = f", beyond `{'`, `'.join(installs)}`" if installs else ""
+    todo.append(f"In {SETUP}, install what your app and its tests need{besides}.")
     if variables := sorted(of_suites | of_tests | of_releases | of_repair):
         todo.append(f"Add these to the repository's Actions secrets: {', '.join(variables)}.")
     if suites:
-        todo.append("Hand any key that your app reads itself to the jobs' `env`.")
-        todo.append("Make evaluation-static a required check of the default branch.")
+        todo += _to_gate(has_secrets=bool(secrets), waits=waits)
     if addresses := sorted({each for test in tests for each in test.requires.tcp}):
         todo.append(f"In {SETUP}, start what the tests require on {', '.join(addresses)}.")
     if repair:
@@ -118,6 +135,17 @@ def scaffold(pipeline: Pipeline, bare: Sequence[str], labels: list[str], source:
     elif releases:
         todo.append("Give the release jobs a way to your servers, or a runner there with --runs-on.")
     return Scaffold(files, todo)
+
+
+def _to_gate(*, has_secrets: bool, waits: bool) -> Iterator[str]:
+    if not has_secrets:
+        yield "If your app reads a key itself, run this again with --force --secret NAME."
+    yield "Make evaluation-static and evaluation-smoke required checks of the default branch."
+    if waits:
+        yield (
+            "A drop in quality blocks no pull request until the nightly runs have proved stable. To block "
+            "at once, put `fail_on_regression: true` in each suite, and run this again with --force."
+        )
 
 
 def _templates() -> Templates:

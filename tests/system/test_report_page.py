@@ -72,6 +72,18 @@ def test_hostile_text_shows_literally(show, baseline):
     assert page.locator("script").count() == 2
 
 
+@pytest.mark.parametrize("width", [375, 768, 1200])
+def test_a_tile_shows_the_whole_name_of_each_arm(show, width):
+    page = show(record(MIXED))
+    page.set_viewport_size({"width": width, "height": 800})
+    clipped = """tiles => {
+        while (tiles.children.length < 6) tiles.append(tiles.children[0].cloneNode(true));
+        tiles.querySelectorAll("b").forEach(figure => figure.textContent = "$0.000123");
+        return [...tiles.querySelectorAll("span")].map(name => name.scrollWidth > name.clientWidth);
+    }"""
+    assert set(page.locator(".measures").evaluate(clipped)) == {False}
+
+
 def test_the_policy_stops_any_script_but_the_page_s_own(browser, tmp_path):
     write_artifacts(record(MIXED), tmp_path)
     report = tmp_path / "report.html"

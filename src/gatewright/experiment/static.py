@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from gatewright.checks import Checklist, ModelCheck
 from gatewright.core.answer import Answer, known_sum
 from gatewright.core.case import Case
+from gatewright.core.errors import InputError
 from gatewright.core.record import RunRecord
 from gatewright.core.result import Decision, Estimate, ExitCode, Status
 from gatewright.core.trial import BASELINE
 from gatewright.experiment.notes import plan_notes
 from gatewright.experiment.plan import Plan, exporter_of
+from gatewright.experiment.preflight import require_prices
 from gatewright.experiment.provenance import Provenance
 from gatewright.experiment.sampling import select
 from gatewright.policy import detectable_change
@@ -39,6 +41,10 @@ def record_of(plan: Plan, provenance: Provenance) -> RunRecord:
         for each in estimates
         if each.budget_usd is not None and (each.cost_usd or 0) > each.budget_usd
     ]
+    try:
+        require_prices(plan.callees, of_apps=False)
+    except InputError as error:
+        notes.append(plan.redactor.text(f"No other lane can run yet: {error.problem}. {error.fix}"))
     return RunRecord(
         provenance.result(_decision(estimates[0]), notes=notes, estimates=estimates), plan.manifest
     )

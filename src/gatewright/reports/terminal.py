@@ -10,6 +10,8 @@ from gatewright.reports.outline import Outline
 from gatewright.reports.tables import Row, Table, slices_table
 
 MAX_CELL = 110
+# A failure's message often ends with the remedy.
+MAX_EXAMPLE = 400
 MAX_COLUMNS = 9
 
 # ANSI's "select graphic rendition" codes.
@@ -69,7 +71,8 @@ def _load_tables(outline: Outline) -> list[Table]:
 def _table(table: Table, colour: bool) -> Iterator[str]:
     """The title stands above the first column, to save a line."""
     header = [table.title, *map(_cell, table.header[1:])]
-    rows = [Row([f"  {_cell(cells[0])}", *map(_cell, cells[1:])], tone) for cells, tone in table.rows]
+    limits = [MAX_EXAMPLE if heading == "Example" else MAX_CELL for heading in table.header[1:]]
+    rows = [Row([f"  {_cell(cells[0])}", *map(_cell, cells[1:], limits)], tone) for cells, tone in table.rows]
     widths = [max(map(len, column)) for column in zip(header, *(row.cells for row in rows), strict=True)]
     title, *headings = _padded(header, widths)
     yield f"{_paint(title, colour, 'bold')}  {_paint('  '.join(headings), colour, 'dim')}"
@@ -80,8 +83,8 @@ def _table(table: Table, colour: bool) -> Iterator[str]:
         yield _paint(f"  {table.rest}", colour, "dim")
 
 
-def _cell(text: str) -> str:
-    return literal(shortened(text, MAX_CELL))
+def _cell(text: str, limit: int = MAX_CELL) -> str:
+    return literal(shortened(text, limit))
 
 
 def _padded(cells: Sequence[str], widths: list[int]) -> list[str]:

@@ -85,7 +85,10 @@ class Judge(ModelCheck):
         values = template_values(case)
         context = self._context.render(values) if self._context else list(answer.context)
         if "context" in self._shows and not context:
-            return Unscored("this rubric needs the retrieved context, and the app reported none")
+            return Unscored(
+                "this rubric needs the retrieved context, and the app reported none. From Python, return "
+                "`gatewright.Answer(text, context=[...])`; for an HTTP app, set `read.context`"
+            )
         calls = [{"name": call.name, "arguments": call.arguments} for call in answer.tools]
         parts = {
             "input": _asked(answer, case),

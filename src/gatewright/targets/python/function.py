@@ -53,13 +53,18 @@ class UserFunction:
     def _locate(self) -> tuple[Path, str]:
         path, _, name = self.label.rpartition(":")
         if not (path.endswith(".py") and name):
-            raise self._section.error(
-                f"{self.label!r} does not name a function", "Write it as app.py:answer."
-            )
+            fix = f"Name the file, as in {self._file_of_module(path)}:{name if path else 'answer'}."
+            raise self._section.error(f"{self.label!r} does not name a function", fix)
         file = (self._section.folder / path).resolve()
         if not file.is_file():
             raise self._section.error(f"there is no file {shown(file)}", "Paths are relative to the suite.")
         return file, name
+
+    def _file_of_module(self, module: str) -> str:
+        """For those who write `package.module:function`, as other tools take it."""
+        file = f"{module.replace('.', '/')}.py"
+        places = (file, f"src/{file}") if module else ()
+        return next((place for place in places if (self._section.folder / place).is_file()), "app.py")
 
     def _require_mention(self, file: Path) -> None:
         """Without running the file, a misspelt name can still be noticed."""

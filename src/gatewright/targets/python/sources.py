@@ -1,12 +1,16 @@
-"""The project files that a Python file imports, found without running it, so lazy imports count too."""
+"""The project files that a Python file imports, lazily too, and their prompts. Nothing is run."""
 
 import ast
+import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
 _INSTALLED = frozenset({"site-packages", "dist-packages"})
+# Not every data file: one that the app writes to would give each run another digest.
+_PROMPT = re.compile(r"[\w./ -]+\.(md|j2|jinja2?|prompty?)|(?=.*prompt)[\w./ -]+\.(txt|ya?ml)", re.IGNORECASE)
 
 
 def project_sources(file: Path, roots: Sequence[Path]) -> set[Path]:
@@ -15,10 +19,30 @@ def project_sources(file: Path, roots: Sequence[Path]) -> set[Path]:
     while pending:
         if (path := pending.pop()) not in found:
             found.add(path)
-            pending += _imported_by(path, roots)
+            tree = _parsed(path)
+            found |= _prompts_named(tree, (path.parent, *roots))
+            pending += _imported_by(path, tree, roots)
             if (package := path.parent / "__init__.py").is_file():
                 pending.append(package)
     return found
+
+
+def _prompts_named(tree: ast.AST, folders: Sequence[Path]) -> set[Path]:
+    """Those whose paths the code spells out, from one of the `folders`."""
+    paths = {_path_in(node) for node in ast.walk(tree)}
+    names = [path for path in paths if len(path) < 256 and _PROMPT.fullmatch(path) and path[0] != "/"]
+    places = (folder / name for name in names for folder in folders)
+    return set(filter(os.path.isfile, places))
+
+
+def _path_in(node: ast.AST) -> str:
+    """The literal end of a path, as `prompts/a.md` in `HERE / "prompts" / "a.md"`."""
+    match node:
+        case ast.Constant(str(text)):
+            return text
+        case ast.BinOp(left, ast.Div(), ast.Constant(str(text))):
+            return "/".join(filter(None, (_path_in(left), text)))
+    return ""
 
 
 def is_project_file(path: Path) -> bool:
@@ -30,11 +54,14 @@ def is_project_file(path: Path) -> bool:
     )
 
 
-def _imported_by(file: Path, roots: Sequence[Path]) -> Iterator[Path]:
+def _parsed(file: Path) -> ast.Module:
     try:
-        tree = ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError):  # it cannot be imported, so it imports nothing
-        return
+        return ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):  # it cannot be imported, so it uses nothing
+        return ast.Module([], [])
+
+
+def _imported_by(file: Path, tree: ast.AST, roots: Sequence[Path]) -> Iterator[Path]:
     for level, name in _imports(tree):
         parts = [part for part in name.split(".") if part]
         folder = file.parents[min(level, len(file.parents)) - 1] if level else _home(parts[0], roots)

@@ -43,6 +43,17 @@ def test_a_prompt_that_the_code_names_is_part_of_the_version(project, code, prom
     assert project_sources(app, [project.folder]) == {app, project.folder / prompt}
 
 
+def test_npm_start_stands_for_the_code_that_its_script_runs(project):
+    scripts = {"start": "npm run serve > out.txt", "serve": "tsx src/app.ts", "lint": "node lint.js"}
+    project.write("package.json", json.dumps({"scripts": scripts}))
+    project.write("src/app.ts", 'import { reply } from "./reply.js"; import express from "express";')
+    for name in ("src/reply.ts", "lint.js", "out.txt"):
+        project.write(name, "")
+    project.suite(candidate={"http": "http://127.0.0.1/chat", "start": "npm start"})
+    contents = project.run(lane="static").manifest["arms"]["candidate"]["contents"]
+    assert list(contents) == ["package.json", "src/app.ts", "src/reply.ts"]
+
+
 def test_a_module_in_place_of_a_file_is_told_its_path(project):
     project.write("src/shop/rag.py", "def reply(text): return text")
     ran = project.suite(candidate={"python": "shop.rag:reply"}).run()

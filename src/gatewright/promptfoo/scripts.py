@@ -8,24 +8,23 @@ from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from gatewright.app.scope import Scope
 from gatewright.core.digest import digest
-from gatewright.files.text import read_text, shown
+from gatewright.files.text import shown
 from gatewright.promptfoo.node import NODE, Broken, Threw, find_node
 from gatewright.suite.manifest import file_digests
 from gatewright.suite.section import Section
 from gatewright.targets import Host
 from gatewright.targets.answers import as_json_data
+from gatewright.targets.apps.javascript import javascript_sources as javascript_sources
 from gatewright.targets.python.executor import Raised
 from gatewright.targets.python.function import UserFunction, describe
 from gatewright.targets.python.scopes import context_in
 
 FILE = "file://"
 _SCRIPT = re.compile(r"file://(.+\.(?:py|[cm]?js))(?::([\w.]+))?")
-_LOCAL_IMPORT = re.compile(r"""(?:from|import|require)\s*\(?\s*["'](\.\.?/[^"']+)["']""")
 _BUSY_SECONDS = 5
 
 
@@ -111,17 +110,3 @@ async def transformed(output: Any, steps: list[Script], context: dict[str, Any])
         if (output := await step(output, context)) is None:
             raise Threw("the transform returned nothing")
     return output
-
-
-def javascript_sources(file: Path) -> set[Path]:
-    """The file, and those that it imports by a relative path."""
-    found, pending = {file}, [file]
-    while pending:
-        for name in _LOCAL_IMPORT.findall(read_text(importer := pending.pop())):
-            paths = (
-                (importer.parent / f"{name}{end}").resolve() for end in ("", ".js", ".json", "/index.js")
-            )
-            if (path := next(filter(Path.is_file, paths), None)) and path not in found:
-                found.add(path)
-                pending += [path] if path.suffix.endswith("js") else []
-    return found

@@ -13,6 +13,7 @@ from gatewright.core.text import as_text
 from gatewright.suite.environment import Environment
 from gatewright.suite.manifest import file_digests
 from gatewright.suite.section import Section
+from gatewright.targets.apps.javascript import is_javascript, javascript_sources, with_scripts
 from gatewright.targets.python.importer import import_roots
 from gatewright.targets.python.sources import project_sources
 
@@ -60,7 +61,8 @@ class Program:
 
     def contents(self) -> dict[str, str]:
         """Digests of the files that the command line names, but does not write, and their imports."""
-        pairs = zip(["", *self._words], self._words, strict=False)
+        words = with_scripts(self._words, self.folder)
+        pairs = zip(["", *words], words, strict=False)
         names = {word.rpartition("=")[2] for before, word in pairs if not before.endswith(">")}
         # For `python -m app` and `uvicorn app:api`.
         modules = {name.partition(":")[0].replace(".", "/") for name in names}
@@ -68,6 +70,8 @@ class Program:
         files = {(self.folder / name).resolve() for name in names if self._is_source(name)}
         for file in [file for file in files if file.suffix == ".py"]:
             files |= project_sources(file, import_roots(file, self.folder))
+        for file in list(filter(is_javascript, files)):
+            files |= javascript_sources(file)
         return file_digests(files, self.folder)
 
     def _is_source(self, name: str) -> bool:

@@ -1,8 +1,9 @@
 """The same decision as a run makes, from two stored runs or two score files."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from gatewright.core.result import DatasetSummary, Decision, Status
 from gatewright.core.trial import BASELINE, CANDIDATE, Trial
 from gatewright.experiment.outcome import Outcome, publish, publish_error
 from gatewright.experiment.provenance import Provenance
-from gatewright.experiment.sides import Found, Side, side_of, side_of_run
+from gatewright.experiment.sides import Side, side_of, side_of_run
 from gatewright.experiment.workspace import Workspace
 from gatewright.policy import Evidence, Rules, compare_loads, decide
 from gatewright.suite.environment import Environment
@@ -57,12 +58,8 @@ def _record(
     _require_alike(baseline, candidate)
     ids = list(dict.fromkeys([*baseline.ids, *candidate.ids]))
     evidence = Evidence({arm: side.arm for arm, side in sides.items()}, repeats=1, interleaved=False)
-    # Scores alone are small enough to keep. Runs have texts, and are read twice instead.
-    kept = list(_pairs(ids, baseline, candidate)) if candidate.checks is None else None
-
-    def cases() -> Iterable[tuple[Case, list[Trial]]]:
-        return kept or _pairs(ids, baseline, candidate)
-
+    # Made again for the artifacts, which takes less time than the memory to keep them would.
+    cases = partial(_pairs, ids, baseline, candidate)
     for case, trials in cases():
         repeats = Counter(trial.arm for trial in trials) if len(trials) > 2 else None
         evidence.plan(
@@ -110,19 +107,15 @@ def _decide(evidence: Evidence, rules: Rules, baseline: Side, candidate: Side) -
 
 
 def _pairs(ids: list[str], baseline: Side, candidate: Side) -> Iterator[tuple[Case, list[Trial]]]:
-    for case_id, old, new in zip(ids, baseline.find(ids), candidate.find(ids), strict=True):
-        yield _pair(case_id, old, new, baseline, candidate)
-
-
-def _pair(case_id: str, old: Found, new: Found, baseline: Side, candidate: Side) -> tuple[Case, list[Trial]]:
-    (old_case, before), (case, after) = old, new
-    if not after:
-        after = [_absent(before[0], CANDIDATE, f"{candidate.arm.label} lacks this case")]
-    elif not before:
-        before = [_absent(after[0], BASELINE, f"{baseline.arm.label} lacks this case")]
-    elif old_case and case and _asked(old_case) != _asked(case):
-        before = [_absent(after[0], BASELINE, f"{baseline.arm.label} has another case under this id")]
-    return case or old_case or Case(case_id), before + after
+    found = zip(ids, baseline.find(ids), candidate.find(ids), strict=True)
+    for case_id, (old_case, before), (case, after) in found:
+        if not after:
+            after = [_absent(before[0], CANDIDATE, f"{candidate.arm.label} lacks this case")]
+        elif not before:
+            before = [_absent(after[0], BASELINE, f"{baseline.arm.label} lacks this case")]
+        elif old_case and case and _asked(old_case) != _asked(case):
+            before = [_absent(after[0], BASELINE, f"{baseline.arm.label} has another case under this id")]
+        yield case or old_case or Case(case_id), before + after
 
 
 def _asked(case: Case) -> tuple[Any, ...]:

@@ -47,9 +47,9 @@ class Evaluation(Execution):
     async def make_trials(self) -> None:
         for stage in stages_of(self.plan, self._evidence):
             self._stage = stage
-            for position in stage.positions:
-                if not stage.optional or position in self.recorder.carried_cases:
-                    self._expect(position, self.plan.dataset[position])
+            for position, carried in self.recorder.with_carried_trials(stage.positions):
+                if carried or not stage.optional:
+                    self._expect(position, self.plan.dataset[position], carried)
             await Scheduler(self._maker, self.terms, self._groups(stage.positions), self._keep).run()
             if self.brake.status:
                 return
@@ -76,13 +76,13 @@ class Evaluation(Execution):
             yield f"Trials kept from the earlier run: {self._carried:,}. Their cost is not in this spend."
         yield from super().notes()
 
-    def _expect(self, position: int, case: Case) -> None:
+    def _expect(self, position: int, case: Case, carried: Sequence[Trial] = ()) -> None:
         """Plan a case, and count those of its trials that were finished before."""
         plan = self.plan
         metadata = case.metadata and plan.redactor.data(case.metadata)
         names = plan.check_names[position]
         self._evidence.plan(case.id, names, critical=case.critical, metadata=metadata, repeats=plan.repeats)
-        for trial in self.recorder.carried_trials(position):
+        for trial in carried:
             self._carried += 1
             if not trial.unscored:
                 self.recorder.observe(trial)
@@ -91,10 +91,10 @@ class Evaluation(Execution):
     def _groups(self, positions: Sequence[int]) -> Iterator[list[Job]]:
         plan, arms = self.plan, list(self.plan.arms)
         repeats = range(max(plan.repeats.values()))
-        for position in positions:
+        for position, carried in self.recorder.with_carried_trials(positions):
             case = plan.dataset[position]
             criteria = plan.checklist.for_case(case)
-            kept = {(trial.arm, trial.repeat): trial for trial in self.recorder.carried_trials(position)}
+            kept = {(trial.arm, trial.repeat): trial for trial in carried}
             for repeat in repeats:
                 # Arms take turns to go first, so that none always finds a provider's cache warm.
                 arms.append(arms.pop(0))

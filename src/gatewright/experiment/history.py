@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gatewright.core.case import Case
 from gatewright.core.errors import InputError
 from gatewright.experiment.plan import Plan
 from gatewright.store import Runs, StoredRun
@@ -39,8 +40,11 @@ def require_resumable(run: StoredRun, plan: Plan) -> None:
         raise InputError("--resume", problem, "Undo the change, or start a new run without --resume.")
 
 
-def carried_trials(run: StoredRun, plan: Plan) -> Iterator[Carried]:
-    """Everything but what was lost to external faults. A bad answer is evidence, and is never redone."""
+def carried_trials(run: StoredRun, plan: Plan) -> Iterator[tuple[Case, Carried]]:
+    """Everything but what was lost to external faults. A bad answer is evidence, and is never redone.
+
+    Each comes after its case as that run had it.
+    """
     positions = {plan.dataset.ids[position]: position for position in plan.selection.all}
     for stored, trials in run.cases():
         kept = [trial for trial in trials if not trial.external and trial.repeat < plan.repeats[trial.arm]]
@@ -50,4 +54,5 @@ def carried_trials(run: StoredRun, plan: Plan) -> Iterator[Carried]:
         if (question := question_of(case.id, case.input)) in run.positions:
             for trial in kept:
                 trial.carried_from = trial.carried_from or run.result.run_id
-            yield position, question, plan.redactor.case(case), [plan.redactor.trial(trial) for trial in kept]
+            redactor = plan.redactor
+            yield stored, (position, question, redactor.case(case), list(map(redactor.trial, kept)))

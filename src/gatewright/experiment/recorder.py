@@ -1,7 +1,7 @@
 """The one way into the store and the outbox, which is where trials are redacted."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from gatewright.core.failure import OUTAGE
@@ -10,6 +10,7 @@ from gatewright.experiment.plan import Plan
 from gatewright.runner.job import Job
 from gatewright.store import StoredRun, Writer, tables
 from gatewright.store.rows import case_row, question_of, trial_row
+from gatewright.store.runs import TRIALS_AT_ONCE
 from gatewright.targets.providers.names import family_of
 
 if TYPE_CHECKING:
@@ -38,8 +39,14 @@ class Recorder:
         self.saw_outage = False
         self.answers: Counter[Source] = Counter()
 
-    def carried_trials(self, position: int) -> list[Trial]:
-        return self._run.case_at(position)[1] if position in self.carried_cases else []
+    def with_carried_trials(self, positions: Sequence[int]) -> Iterator[tuple[int, Sequence[Trial]]]:
+        step = max(1, TRIALS_AT_ONCE // self._plan.trials_per_case)
+        for start in range(0, len(positions), step):
+            batch = positions[start : start + step]
+            carried = list(self.carried_cases.intersection(batch))
+            found = self._run.trials_at(carried) if carried else {}
+            for position in batch:
+                yield position, found.get(position, ())
 
     def traced(self, job: Job) -> Job:
         job.traceparent = self._export.traceparent(job.case.id, job.arm, job.repeat) if self._export else None

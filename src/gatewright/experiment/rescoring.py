@@ -45,14 +45,13 @@ class _StoredArm(Target):
 def replay_of(run: StoredRun, section: Section, host: Host) -> Replay:
     run.require_finished()
     arms: dict[str, Target] = {name: _StoredArm(run, name, section, host) for name in run.manifest["repeats"]}
-    return Replay(arms, {case.id for _, case in run.case_list()}, run.last_look)
+    return Replay(arms, set(run.case_ids), run.last_look)
 
 
 def answers_to_rescore(run: StoredRun, plan: Plan) -> Iterator[Carried]:
     """The trials without their scores, except those that cannot or should not be had again."""
     rated = ratings(run.database, run.result.name)
-    for position, question, case, trials in carried_trials(run, plan):
-        then = run.case_at(run.positions[question])[0]
+    for then, (position, question, case, trials) in carried_trials(run, plan):
         criteria = plan.checklist.for_case(plan.dataset[position])
         for trial in trials:
             stands = {

@@ -134,7 +134,7 @@ class Experiment:
             )
             plan = self.adopt(planned(lane, early_stop=early_stop, resumed=source.arm_plans))
             history.require_resumable(source, plan)
-            carried = history.carried_trials(source, plan)
+            carried = (each for _, each in history.carried_trials(source, plan))
         else:
             plan = self.adopt(planned(options.lane, early_stop=options.early_stop))
         if options.lane == STATIC:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from hashlib import file_digest
 from os.path import isfile
 from pathlib import Path
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
     from gatewright.store import StoredRun
 
 Found = tuple[Case | None, list[Trial]]
-_TRIALS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -62,60 +60,54 @@ def _score_file(path: Path, choices: list[str], arm: str) -> Side:
     results = load_peer_results(path, choices, Environment().redactor().text)
     rows = results.cases if results else load_scores(path, "#".join(choices) or None)
 
-    @cache
-    def marks(
-        score: float | None, passed: bool | None
-    ) -> tuple[dict[str, float | None], dict[str, bool | None]]:
-        passed = score == 1 if passed is None else passed
-        return {"score": score}, {"score": None if score is None else passed}
-
-    def find(case_id: str) -> tuple[None, list[Trial]]:
-        trials: list[Trial] = []
-        for row in rows.get(case_id, ()):
-            scores, passed = marks(row.score, row.passed)
-            trials.append(
-                Trial(
+    def find(ids: Sequence[str]) -> Iterator[Found]:
+        for case_id in ids:
+            trials: list[Trial] = []
+            for row in rows.get(case_id, ()):
+                score = row.score
+                passed = None if score is None else score == 1 if row.passed is None else row.passed
+                trial = Trial(
                     case_id=case_id,
                     arm=arm,
                     repeat=len(trials),
-                    scores=scores,
-                    passed=passed,
-                    quality=row.score,
-                    accepted=passed["score"],
+                    scores={"score": score},
+                    passed={"score": passed},
+                    quality=score,
+                    accepted=passed,
                     cost_usd=row.cost_usd,
                     latency_ms=row.latency_ms,
-                    status="error" if row.error else "success",
                     error=row.error,
-                    error_category=Category.NOT_RECORDED if row.error else None,
-                    external=bool(row.error),
                 )
-            )
-        return None, trials
+                if row.error:
+                    trial.status, trial.error_category, trial.external = "error", Category.NOT_RECORDED, True
+                trials.append(trial)
+            yield None, trials
 
     with path.open("rb") as file:
         plan = ArmPlan(
             "#".join([path.name, *choices]), digest([file_digest(file, "sha256").hexdigest(), choices])
         )
-    return Side(plan, rows, lambda ids: map(find, ids), results.scored_by if results else None)
+    return Side(plan, rows, find, results.scored_by if results else None)
 
 
 def side_of_run(run: "StoredRun", arm: str) -> Side:
+    from gatewright.store.runs import TRIALS_AT_ONCE
+
     result = run.result
     run.require_finished()
     own = run.candidate_arm
-    positions = {case.id: position for position, case in run.case_list()}
+    positions = run.case_ids
 
     planned = sum(each.planned for each in result.distinct_arms.values())
-    step = max(1, _TRIALS_AT_ONCE * len(positions) // max(1, planned))
+    step = max(1, TRIALS_AT_ONCE * len(positions) // max(1, planned))
 
     def find(ids: Sequence[str]) -> Iterator[Found]:
         for start in range(0, len(ids), step):
             batch = ids[start : start + step]
-            stored = run.cases_at([positions[case_id] for case_id in batch if case_id in positions])
+            stored = run.cases_at([positions[case_id] for case_id in batch if case_id in positions], own)
             found = {case.id: (case, trials) for case, trials in stored}
             for case_id in batch:
                 case, trials = found.get(case_id, (None, []))
-                trials = [trial for trial in trials if trial.arm == own]
                 for trial in trials:
                     trial.arm = arm
                 yield case, trials

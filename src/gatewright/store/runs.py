@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
-from msgspec import convert
+from msgspec import Struct, convert
 from msgspec.json import Decoder, decode
 from sqlalchemy import Select, bindparam, select
 
@@ -23,6 +23,7 @@ from gatewright.store.rows import body, case_row, result_columns, trial_row
 from gatewright.store.tables import cases, runs, trials
 
 LAST = "last"
+TRIALS_AT_ONCE = 500
 _BATCH = 200
 _decode_case, _decode_trial = Decoder(Case).decode, Decoder(Trial).decode
 # A case with its position and question, and the trials of it that a resumed run keeps.
@@ -41,7 +42,16 @@ def _cases_with_trials() -> Select[Any]:
 
 _ALL = _cases_with_trials()
 _ONE = _ALL.where(trials.c.position == bindparam("position"))
-_SOME = _ALL.where(*(table.c.position.in_(bindparam("positions")) for table in (cases, trials)))
+_CASES_AT, _TRIALS_AT = (
+    select(table.c.position, table.c.body)
+    .where(table.c.run == bindparam("run"), table.c.position.in_(bindparam("positions")))
+    .order_by(*table.primary_key)
+    for table in (cases, trials)
+)
+
+
+class _CaseId(Struct, gc=False):
+    id: str
 
 
 @dataclass(frozen=True)
@@ -119,19 +129,36 @@ class StoredRun:
         with self.database.read() as connection:
             return next(_grouped(connection.execute(_ONE, {"run": self.number, "position": position}).all()))
 
-    def cases_at(self, positions: list[int]) -> Iterator[tuple[Case, list[Trial]]]:
-        with self.database.read() as connection:
-            return _grouped(connection.execute(_SOME, {"run": self.number, "positions": positions}).all())
+    def cases_at(
+        self, positions: Iterable[int], arm: str | None = None
+    ) -> Iterator[tuple[Case, list[Trial]]]:
+        """In the order of the run, with the trials of one arm or of all."""
+        pending = iter(sorted(positions))
+        while batch := list(islice(pending, _BATCH)):
+            with self.database.read() as connection:
+                stored = connection.execute(_CASES_AT, {"run": self.number, "positions": batch}).all()
+            made = self.trials_at(batch, arm)
+            for position, case in stored:
+                yield _decode_case(case), made.get(position, [])
 
-    def case_list(self) -> Iterator[tuple[int, Case]]:
+    def trials_at(self, positions: list[int], arm: str | None = None) -> dict[int, list[Trial]]:
+        query = _TRIALS_AT if arm is None else _TRIALS_AT.where(trials.c.arm == arm)
+        with self.database.read() as connection:
+            rows = connection.execute(query, {"run": self.number, "positions": positions}).all()
+        return {position: _latest(group) for position, group in groupby(rows, itemgetter(0))}
+
+    @cached_property
+    def case_ids(self) -> dict[str, int]:
+        """With the position of each, in order."""
         query = (
             select(cases.c.position, cases.c.body)
             .where(cases.c.run == self.number)
             .order_by(cases.c.position)
         )
+        decode_id = Decoder(_CaseId).decode
         with self.database.read() as connection:
-            for position, stored in connection.execution_options(yield_per=_BATCH).execute(query):
-                yield position, _decode_case(stored)
+            rows = connection.execution_options(yield_per=_BATCH).execute(query)
+            return {decode_id(stored).id: position for position, stored in rows}
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -142,12 +169,17 @@ class StoredRun:
 
 
 def _grouped(rows: Iterable[Any]) -> Iterator[tuple[Case, list[Trial]]]:
-    for _, group in groupby(rows, itemgetter(0)):
-        latest = {}
-        for row in group:
-            trial = _decode_trial(row[2])
-            latest[trial.arm, trial.repeat] = trial
-        yield _decode_case(row[1]), list(latest.values())
+    for (_, case), group in groupby(rows, itemgetter(0, 1)):
+        yield _decode_case(case), _latest(group)
+
+
+def _latest(rows: Iterable[Any]) -> list[Trial]:
+    """Of one case's rows, which end in a trial and come in the order of their revisions."""
+    latest = {}
+    for row in rows:
+        trial = _decode_trial(row[-1])
+        latest[trial.arm, trial.repeat] = trial
+    return list(latest.values())
 
 
 class Runs:

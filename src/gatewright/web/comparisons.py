@@ -38,7 +38,7 @@ def comparison(site: Site, old: StoredRun, new: StoredRun, *, patient: bool = Fa
 
 
 def _compare(old: StoredRun, new: StoredRun) -> Compared:
-    old_positions, positions = ({case.id: at for at, case in run.case_list()} for run in (old, new))
+    old_positions, positions = old.case_ids, new.case_ids
     pairs: dict[str, list[Pair]] = defaultdict(list)
 
     def note(case: Case, trials: list[Trial]) -> None:

@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -24,6 +25,11 @@ def as_text(value: Any) -> str:
 def nfc(text: str) -> str:
     if len(text) < 1000 or text.isascii():
         return unicodedata.normalize("NFC", text)
+    return _long_nfc(text)
+
+
+@lru_cache(maxsize=4)  # each check of an answer asks for the same text
+def _long_nfc(text: str) -> str:
     return "".join(unicodedata.normalize("NFC", piece) for piece in _MANY_MARKS.split(text))
 
 

@@ -1,14 +1,13 @@
 """One calibration, from a file to its figures and, where the judge was run, to the lock."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import convert, to_builtins
 
-from gatewright.calibration.exam import Exam
-from gatewright.calibration.judging import Sitting
 from gatewright.calibration.label_file import LabelFile
 from gatewright.calibration.measuring import Calibration, LabelPair, measure
 from gatewright.calibration.vocabulary import Vocabulary
@@ -17,15 +16,15 @@ from gatewright.core.errors import GatewrightError, InputError
 from gatewright.core.redaction import Redactor
 from gatewright.core.trust import Trust
 from gatewright.curation.source import open_dataset
-from gatewright.experiment.execution import Progress
 from gatewright.experiment.hosting import host_for
 from gatewright.experiment.workspace import Workspace
 from gatewright.files.lock import Lock
 from gatewright.files.text import shown
-from gatewright.store import Writer
-from gatewright.store.cache import AnswerCache
 from gatewright.suite.environment import Environment
 from gatewright.suite.settings import Suite
+
+if TYPE_CHECKING:
+    from gatewright.experiment.execution import OnProgress
 
 _NOT_RECORDED = "No trust was recorded: that takes running the judge, with --suite and an `output` column."
 _NEGATED = "The check is negated. Here pass means that the rubric holds, as it does for the judge."
@@ -39,7 +38,7 @@ class Options:
     fail_labels: Sequence[str] = ()
     cache: bool = False
     db: str | None = None
-    on_progress: Callable[[Progress], None] | None = None
+    on_progress: "OnProgress" = None
 
 
 @dataclass(frozen=True)
@@ -97,6 +96,12 @@ def _refuse_idle_options(options: Options) -> None:
 
 
 def _with_suite(file: LabelFile, suite: Suite, options: Options) -> Findings:
+    # Labels alone are measured without the HTTP client and the store, which are slow to import.
+    from gatewright.calibration.exam import Exam
+    from gatewright.calibration.judging import Sitting
+    from gatewright.store import Writer
+    from gatewright.store.cache import AnswerCache
+
     with Workspace(suite.section.folder, options.db) as workspace, ExitStack() as cleanup:
         checks = suite.section["checks"]
         checklist = Checklist(checks, host_for(suite, workspace, cleanup))

@@ -4,14 +4,16 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
+from typing import TYPE_CHECKING
 
-from gatewright.experiment.execution import Progress
+if TYPE_CHECKING:
+    from gatewright.experiment.execution import Progress
 
 _LINE_SECONDS = 10
 
 
 @contextmanager
-def progress_display() -> Iterator[Callable[[Progress], None]]:
+def progress_display() -> Iterator[Callable[["Progress"], None]]:
     if sys.stderr.isatty():
         with _bar() as show:
             yield show
@@ -19,7 +21,7 @@ def progress_display() -> Iterator[Callable[[Progress], None]]:
         yield _Lines()
 
 
-def _figures(progress: Progress, seconds: float) -> str:
+def _figures(progress: "Progress", seconds: float) -> str:
     rate = f"{progress.done / max(seconds, 0.001):,.1f}/s"
     spend = "cost unknown" if progress.spent_usd is None else f"${progress.spent_usd:,.4f} spent"
     failed = [f"{progress.failed:,} failed"] if progress.failed else []
@@ -32,7 +34,7 @@ class _Lines:
         self._started = self._shown = 0.0
         self._task = ""
 
-    def __call__(self, progress: Progress) -> None:
+    def __call__(self, progress: "Progress") -> None:
         now = monotonic()
         if progress.task != self._task:
             self._task, self._started, self._shown = progress.task, now, now
@@ -44,7 +46,7 @@ class _Lines:
 
 
 @contextmanager
-def _bar() -> Iterator[Callable[[Progress], None]]:
+def _bar() -> Iterator[Callable[["Progress"], None]]:
     from rich import progress as rich
     from rich.console import Console
 
@@ -52,7 +54,7 @@ def _bar() -> Iterator[Callable[[Progress], None]]:
     with rich.Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
         tasks: dict[str, rich.TaskID] = {}
 
-        def show(progress: Progress) -> None:
+        def show(progress: "Progress") -> None:
             if progress.task not in tasks:
                 tasks[progress.task] = bar.add_task("", total=progress.total)
             figures = _figures(progress, bar.tasks[-1].elapsed or 0)

@@ -2,17 +2,20 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
 
 from gatewright.core.errors import InputError
 from gatewright.curation.coverage import split_counts
-from gatewright.curation.duplicates import Duplicates, find_duplicates
 from gatewright.curation.source import folders_up
 from gatewright.datasets import Columns, Dataset, load_dataset
 from gatewright.files.lock import Lock
 from gatewright.files.text import shown
+
+if TYPE_CHECKING:
+    from gatewright.curation.duplicates import Duplicates
 
 _SECTION = "datasets"
 _NAMED = 3
@@ -45,17 +48,19 @@ def is_frozen(file: Path, suite_folder: Path) -> bool:
     return _find(file, suite_folder) is not None
 
 
-def contamination(dataset: Dataset) -> list[Duplicates]:
+def contamination(dataset: Dataset) -> list["Duplicates"]:
     """The exact and near duplicates that lie in more than one split."""
     if len(set(dataset.splits)) < 2:
         return []
+    from gatewright.curation.duplicates import find_duplicates
+
     return [group for group in find_duplicates(dataset) if group.contaminates]
 
 
-def contamination_error(dataset: Dataset, groups: list[Duplicates]) -> InputError:
+def contamination_error(dataset: Dataset, groups: list["Duplicates"]) -> InputError:
     """Names the first few of what `contamination` found."""
 
-    def named(group: Duplicates) -> str:
+    def named(group: "Duplicates") -> str:
         one_of_each = {dataset.splits[at] or "no split": at for at in group.positions}
         return " and ".join(
             f"{dataset.ids[at]!r} ({split}, {dataset.where(at)})" for split, at in one_of_each.items()

@@ -9,8 +9,6 @@ from gatewright.core.trial import Trial
 from gatewright.core.trust import Trust
 from gatewright.experiment.workspace import Workspace
 from gatewright.files.lock import Lock
-from gatewright.store.rows import question_of
-from gatewright.store.runs import LAST
 from gatewright.suite.settings import Suite
 from gatewright.targets import Host, Request, Target
 from gatewright.targets.base import EarlierRun
@@ -46,6 +44,9 @@ async def open_targets(targets: Iterable[Target], stack: AsyncExitStack) -> None
 
 
 def _earlier_run(workspace: Workspace, suite_name: str, run_id: str, where: str) -> EarlierRun:
+    from gatewright.store.rows import question_of
+    from gatewright.store.runs import LAST
+
     run = (
         workspace.runs.last_passed(suite_name, where) if run_id == LAST else workspace.runs.get(run_id, where)
     )

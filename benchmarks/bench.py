@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,13 +28,17 @@ def new_folder():
     return tempfile.TemporaryDirectory(prefix="gatewright-bench-")
 
 
+@contextmanager
+def model_server(delay_s=0):
+    serve = [sys.executable, Path(__file__).with_name("model_server.py"), str(delay_s)]
+    with subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        yield server, f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
+        if not server.stdin.closed:
+            server.communicate()
+
+
 def run_workload(tool, workload, tools=TOOLS, variables=None):
-    serve = [sys.executable, Path(__file__).with_name("model_server.py"), str(workload.delay_s)]
-    with (
-        new_folder() as folder,
-        subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server,
-    ):
-        base_url = f"http://127.0.0.1:{int(server.stdout.readline())}/v1"
+    with new_folder() as folder, model_server(workload.delay_s) as (server, base_url):
         command = tools[tool](Path(folder), workload, base_url)
         usage = measure(command, Path(folder), environment(tool, folder) | (variables or {}))
         seen = json.loads(server.communicate()[0])

@@ -74,6 +74,9 @@ def test_the_path_and_no_key_with_a_base_url(server, model, base, options, path)
         ("google/m", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_API_KEY", {"Authorization": "Bearer k123"}),
         ("openrouter/a/m", "OPENROUTER_BASE_URL", "OPENROUTER_API_KEY", {"Authorization": "Bearer k123"}),
         ("ollama/m", "OLLAMA_HOST", "OLLAMA_API_KEY", {"Authorization": "Bearer k123"}),
+        ("ollama/m", "OLLAMA_BASE_URL", "OLLAMA_API_KEY", {"Authorization": "Bearer k123"}),
+        ("openai/m", "OPENAI_API_BASE_URL", "OPENAI_API_KEY", {"Authorization": "Bearer k123"}),
+        ("azure/m", "AZURE_API_BASE_URL", "AZURE_API_KEY", {"api-key": "k123"}),
         ("bedrock/m", "AWS_ENDPOINT_URL", "AWS_BEARER_TOKEN_BEDROCK", {"Authorization": "Bearer k123"}),
     ],
 )

@@ -25,7 +25,11 @@ class Provider:
 
 
 _OPENAI = Provider(
-    "openai", "https://api.openai.com/v1", ("OPENAI_BASE_URL",), {"OPENAI_API_KEY": BEARER}, "openai"
+    "openai",
+    "https://api.openai.com/v1",
+    ("OPENAI_BASE_URL", "OPENAI_API_BASE_URL"),
+    {"OPENAI_API_KEY": BEARER},
+    "openai",
 )
 _GEMINI = Provider(
     "gemini",
@@ -41,8 +45,8 @@ PROVIDERS = {
     "azure": Provider(
         "azure",
         None,
-        ("AZURE_OPENAI_ENDPOINT",),
-        {"AZURE_OPENAI_API_KEY": "api-key", "AZURE_OPENAI_AD_TOKEN": BEARER},
+        ("AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE_URL"),
+        {"AZURE_OPENAI_API_KEY": "api-key", "AZURE_OPENAI_AD_TOKEN": BEARER, "AZURE_API_KEY": "api-key"},
         "azure",
         options=("api", "api_version"),
     ),
@@ -73,7 +77,9 @@ PROVIDERS = {
         {"OPENROUTER_API_KEY": BEARER},
         "openrouter",
     ),
-    "ollama": Provider("ollama", "http://localhost:11434/v1", ("OLLAMA_HOST",), {"OLLAMA_API_KEY": BEARER}),
+    "ollama": Provider(
+        "ollama", "http://localhost:11434/v1", ("OLLAMA_HOST", "OLLAMA_BASE_URL"), {"OLLAMA_API_KEY": BEARER}
+    ),
 }
 
 

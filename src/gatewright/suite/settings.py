@@ -16,6 +16,7 @@ from gatewright.suite.blocking import FailOnRegression, StableAfter
 from gatewright.suite.environment import Environment
 from gatewright.suite.gates import Gates
 from gatewright.suite.lanes import Dollars, LaneOverrides, Repeats
+from gatewright.suite.originals import require_unchanged
 from gatewright.suite.patterns import compile_mask
 from gatewright.suite.review import ReviewSettings
 from gatewright.suite.section import Section, Settings
@@ -68,6 +69,7 @@ class SuiteSettings(Settings):
     review: ReviewSettings = Field(ReviewSettings(), description="What people are asked of an answer.")
     monitor: Any = Field(None, description="For `gatewright monitor`: objectives, sources and alerts.")
     redact: list[str] = Field([], description="Regular expressions for text that must not be kept.")
+    copied_from: dict[str, str] = Field({}, description="Imported files, which must not change unnoticed.")
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,7 @@ class Suite:
             ),
         )
         environment.patterns += map(compile_mask, section["redact"])
+        require_unchanged(section["copied_from"], settings.copied_from)
         return cls(section, settings, environment, document)
 
     @property

@@ -14,6 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from string import ascii_lowercase
 
+from openpyxl import Workbook
+
 from gatewright.files.yaml import load_yaml
 from tests.support.project import GATEWRIGHT
 from tests.support.server import Server, completion
@@ -22,6 +24,27 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 PROGRAM = CACHE / "gatewright-bench/promptfoo/bin/promptfoo"
 CONFIGS = Path(__file__).with_name("promptfoo_configs")
 OFF = ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION")
+
+
+def text_of(body):
+    content = body["messages"][-1]["content"]
+    return content if isinstance(content, str) else content[0]["text"]
+
+
+def gist(body):
+    """What is left of a request when each tool speaks to a provider in its own way."""
+    options = body | body.get("options", {})
+    limit = options.get("max_tokens") or options.get("max_completion_tokens") or options["num_predict"]
+    return [body["model"], text_of(body), options["temperature"], limit]
+
+
+def write_workbook(path):
+    book = Workbook()
+    rows = [["say", "__expected"], [" hi ", "hi"], [0.5, "0.5"], [True, "true"], [7, "contains: 8"]]
+    for row in rows:
+        book.active.append(row)
+    book.active["A3"].number_format = "0%"
+    book.save(path)
 
 
 async def answer(seen):
@@ -36,19 +59,27 @@ async def answer(seen):
         verdict = {"reason": "as told", "score": int(told[2]) / 10}
         verdict |= {} if told[1] == "none" else {"pass": told[1] == "yes"}
         return "I cannot say." if told[1] == "junk" else json.dumps(verdict)
-    said = seen.prompt.removeprefix("Repeat: ")
+    said = text_of(body).removeprefix("Repeat: ")
     await asyncio.sleep(3 if said == "slow" else 0)
     tokens, end = (10, 50_000 if said == "costly" else 5), "length" if "cut" in said else "stop"
+    if seen.raw.path == "/v1/messages":
+        content, usage = [{"type": "text", "text": said}], {"input_tokens": 10, "output_tokens": 5}
+        return {"model": body["model"], "content": content, "stop_reason": "end_turn", "usage": usage}
+    if seen.raw.path == "/api/chat":
+        return {"message": {"role": "assistant", "content": said}, "done": True}
     return completion(said, tokens=tokens, model=body["model"], finish_reason=end)
 
 
 def both(name, root):
     folder, server = shutil.copytree(CONFIGS / name, root / name), Server(answer)
+    write_workbook(folder / "tests.xlsx")
+    compared = gist if name == "models" else dict
     env = {
         "PATH": os.pathsep.join([str(PROGRAM.parent), str(Path(sys.executable).parent), os.defpath]),
         "HOME": str(folder),
         "SERVER": server.url,
-        "OPENAI_API_KEY": "not-a-real-key",
+        "OLLAMA_BASE_URL": server.url,
+        **{f"{each}_API_KEY": "not-a-real-key" for each in ("OPENAI", "ANTHROPIC", "AZURE", "OPENROUTER")},
         **{f"PROMPTFOO_DISABLE_{each}": "true" for each in OFF},
     }
 
@@ -57,7 +88,9 @@ def both(name, root):
         assert done.returncode in codes, f"{name}: {done.stdout[-3000:]}{done.stderr[-3000:]}"
         # The graders' prompts are each tool's own.
         sent = sorted(
-            json.dumps(each.json, sort_keys=True) for each in server.seen if b"GRADE" not in each.body
+            json.dumps(compared(each.json), sort_keys=True)
+            for each in server.seen
+            if b"GRADE" not in each.body
         )
         server.seen.clear()
         return sorted({each.replace("max_completion_tokens", "max_tokens") for each in sent})

@@ -8,10 +8,10 @@ from tests.support.parts import require
 from tests.support.promptfoo import CONFIGS, PROGRAM
 
 OFFLINE = ["unshare", "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-NAMES = ["code", "text", "files", "scores", "apps"]
+NAMES = ["code", "text", "files", "scores", "apps", "models"]
 
 
-def test_five_configs_pass_and_fail_alike_and_send_the_same_requests(tmp_path):
+def test_six_configs_pass_and_fail_alike_and_send_the_same_requests(tmp_path):
     require(PROGRAM.is_file(), f"promptfoo is not at {PROGRAM}")
     require(subprocess.run([*OFFLINE, "true"]).returncode == 0, "a network namespace cannot be made")
 

@@ -34,7 +34,7 @@ def promptfoo(
             *(f"not carried over: {loss}" for loss in imported.losses),
             "The suite lists these as `not-imported`, and does not run until you settle and delete each."
             if imported.losses
-            else f"Next: gatewright run {suite}",
+            else f"Next: gatewright run {suite}; and to gate pull requests: gatewright init --github {suite}",
         ]
         print(*map(literal, lines), sep="\n")
     if imported.losses:

@@ -3,12 +3,17 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any
 
 from gatewright.checks.values import NOT_JSON, json_in, same_json
 from gatewright.promptfoo.node import Threw
-from gatewright.promptfoo.values import comma_separated, from_yaml, js_number, js_string, objects_in
+from gatewright.promptfoo.values import comma_separated, from_yaml, js_number, js_string, js_text, objects_in
+
+if TYPE_CHECKING:
+    from gatewright.checks.schema_validator import SchemaValidator
+
+_AJV_DIALECT = "http://json-schema.org/draft-07/schema#"
 
 
 @dataclass(frozen=True)
@@ -43,14 +48,16 @@ def _starts_with(text: str, value: Any) -> bool:
 
 
 def _fits(data: Any, schema: Any) -> bool:
-    from jsonschema import Draft7Validator
-    from referencing import Registry
+    return not schema or _validator(js_text(schema)).best_error(data) is None
 
-    if not schema:
-        return True
-    schema = from_yaml(schema) if isinstance(schema, str) else schema
-    formats = Draft7Validator.FORMAT_CHECKER
-    return Draft7Validator(schema, registry=Registry(), format_checker=formats).is_valid(data)
+
+@lru_cache(maxsize=256)
+def _validator(text: str) -> "SchemaValidator":
+    from gatewright.checks.schema_validator import SchemaValidator
+
+    if not isinstance(schema := from_yaml(text) if json_in(text) is NOT_JSON else json_in(text), dict):
+        raise Threw("the schema is not a mapping")
+    return SchemaValidator(schema | {"$schema": _AJV_DIALECT}, "the assertion's schema")
 
 
 MATCHERS: dict[str, Callable[[str, Any], bool]] = {

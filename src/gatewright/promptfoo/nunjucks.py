@@ -8,12 +8,12 @@ from functools import lru_cache
 from typing import Any
 
 from jinja2 import ChainableUndefined, Template, TemplateSyntaxError, Undefined, nodes
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from gatewright.checks.values import json_in
 from gatewright.promptfoo.values import js_json, js_number, js_string, js_truth
 from gatewright.suite.environment import Environment
+from gatewright.suite.sandbox import Sandbox, limited_filters, metered, paid
 
 MARKUP = re.compile(r"\{[{%#]")
 _UNCLOSED = re.compile(r"\{%[^%]*$|\{\{[^}]*$|\{#[^#]*$", re.MULTILINE)
@@ -48,6 +48,10 @@ def _add(left: Any, right: Any) -> Any:
     return left + right if numbers else _text(left) + _text(right)
 
 
+def _kept(value: Any, truth: bool) -> list[Any]:
+    return [value] if js_truth(value) == truth else []
+
+
 def _default(value: Any, other: Any, falsy: bool = False) -> Any:
     return other if isinstance(value, Undefined) or (falsy and not js_truth(value)) else value
 
@@ -76,16 +80,23 @@ _FILTERS: dict[str, Callable[..., Any]] = {
 }
 
 
-class _Sandbox(ImmutableSandboxedEnvironment):
+class _Sandbox(Sandbox):
     def getattr(self, obj: Any, attribute: str) -> Any:
         if isinstance(obj, list | str):
             return _length(obj) if attribute == "length" else self.undefined()
         return obj.get(attribute, self.undefined()) if type(obj) is dict else super().getattr(obj, attribute)
 
 
-_SANDBOX = _Sandbox(undefined=ChainableUndefined, keep_trailing_newline=True, finalize=_text)
+_SANDBOX = _Sandbox(
+    undefined=ChainableUndefined,
+    keep_trailing_newline=True,
+    optimized=False,
+    finalize=lambda value: paid(_text(value)),
+)
 _SANDBOX.globals.clear()
-_SANDBOX.filters = {**_FILTERS, "_truth": js_truth, "_compare": _compare, "_add": _add}
+_SANDBOX.filters = limited_filters(
+    _FILTERS | {"_truth": js_truth, "_compare": _compare, "_add": _add, "_kept": _kept}
+)
 
 
 def _through(name: str, value: Any, *arguments: Any) -> nodes.Filter:
@@ -99,10 +110,10 @@ class _AsJavaScript(NodeTransformer):
                 node.test = _through("_truth", node.test)
             case nodes.Not():
                 node.node = _through("_truth", node.node)
-            case nodes.And(left=left, right=right):
-                return nodes.CondExpr(_through("_truth", left), right, left)
-            case nodes.Or(left=left, right=right):
-                return nodes.CondExpr(_through("_truth", left), left, right)
+            case nodes.And(left=left, right=right) | nodes.Or(left=left, right=right):
+                # Naming `left` twice would double the code at each link of a chain.
+                kept = _through("_kept", left, nodes.Const(isinstance(node, nodes.Or)))
+                return _through("first", nodes.Or(kept, nodes.List([right])))
             case nodes.Compare(expr=left, ops=[only]):
                 return _through("_compare", left, nodes.Const(only.op), only.expr)
             case nodes.Add(left=left, right=right):
@@ -131,6 +142,8 @@ def compiled(source: str) -> Template:
         return _SANDBOX.from_string(tree.set_lineno(1).set_environment(_SANDBOX))
     except TemplateSyntaxError as error:
         raise Unsupported(f"a template that cannot be read ({error.message})") from None
+    except (RecursionError, SyntaxError, MemoryError, ValueError):  # Python's, on Jinja's code
+        raise Unsupported("a template that is nested too deeply, or has too long a number") from None
 
 
 class _Variables:
@@ -151,7 +164,7 @@ def render(source: Any, names: Mapping[str, Any], environment: Environment) -> A
         return [render(item, names, environment) for item in source]
     if not (isinstance(source, str) and MARKUP.search(source)):
         return source
-    return compiled(source).render({"env": _Variables(environment), **names})
+    return metered(compiled(source).render, {"env": _Variables(environment), **names})
 
 
 def prompt_templates(prompt: str) -> Any:

@@ -7,12 +7,14 @@ from typing import Any, Literal
 from pydantic import Field
 
 from gatewright.core.answer import Answer
+from gatewright.core.digest import digest
 from gatewright.core.failure import Category, Failure
 from gatewright.promptfoo.models import chat_messages, output_of
 from gatewright.promptfoo.node import Broken, Threw
 from gatewright.promptfoo.nunjucks import render_prompt
+from gatewright.promptfoo.prompt_files import prompts_in
 from gatewright.promptfoo.providers import PROVIDERS, Provider, answer_from
-from gatewright.promptfoo.scripts import Script, script_in, transformed, transforms
+from gatewright.promptfoo.scripts import FILE, Script, script_in, transformed, transforms
 from gatewright.promptfoo.values import js_text
 from gatewright.suite.section import Section, Texts
 from gatewright.targets import Host, Request, Target, TargetSettings
@@ -31,7 +33,7 @@ class PromptfooSettings(TargetSettings):
     promptfoo: Literal["echo"] | dict[str, Any] = Field(
         description="The provider: echo, or a mapping with `model`, `http`, `script` or `exec`."
     )
-    prompt: str = Field(description="A Nunjucks template of the input's keys, or file://prompt.py:function.")
+    prompt: str = Field(description="A Nunjucks template of the input's keys, its file://, or a function's.")
     transform: Texts = Field([], description="JavaScript or files that change the output, in order.")
 
 
@@ -45,6 +47,8 @@ class PromptfooTarget(Target):
         self._prompt, self._function = settings.prompt, None
         if script_in(settings.prompt):
             self._function = Script(settings.prompt, section["prompt"], host, ("context",), patient=True)
+        elif settings.prompt.startswith(FILE):
+            self._prompt = _only_prompt(replace(section["prompt"], raw=settings.prompt.removeprefix(FILE)))
         self._transforms = transforms(settings.transform, section["transform"], host)
         self._model, self._provider = None, Provider()
         if isinstance(place.raw, dict) and "model" in place.raw:
@@ -61,6 +65,7 @@ class PromptfooTarget(Target):
 
     def contents(self) -> dict[str, str]:
         contents = self._model.contents() if self._model else self._provider.contents
+        contents = contents | {"prompt": digest(self._prompt)}
         for script in filter(None, [self._function, *self._transforms]):
             contents = contents | script.contents
         return contents
@@ -126,6 +131,14 @@ class PromptfooTarget(Target):
     def _rendered(self, prompt: str, names: dict[str, Any]) -> str:
         whole = f"{names.get(PREFIX, '')}{prompt}{names.get(SUFFIX, '')}"
         return render_prompt(whole, names, self.host.environment)
+
+
+def _only_prompt(name: Section) -> str:
+    if len(prompts := prompts_in(name.path())) != 1:
+        raise name.error(
+            f"this file holds {len(prompts)} prompts", "Keep one in a file, with a target for each."
+        )
+    return prompts[0]
 
 
 def _as_vars(input: Any) -> dict[str, Any]:

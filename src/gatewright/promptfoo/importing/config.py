@@ -17,6 +17,7 @@ from gatewright.files.text import shown
 from gatewright.files.yaml import Document, load_yaml
 from gatewright.promptfoo.nunjucks import MARKUP, Unsupported, compiled
 from gatewright.promptfoo.scripts import FILE, script_in
+from gatewright.suite.originals import mark_of
 from gatewright.suite.section import Section
 
 DATA = (".yaml", ".yml", ".json")
@@ -47,6 +48,8 @@ class Config:
         self.cited: set[str] = set()
         self.code: set[Path] = set()
         self.test_files: set[Path] = set()
+        # Of the files that were read, the suite names some and copies the rest.
+        self._read, self._named = {file.resolve()}, set[Path]()
         self.root = self.document(file)
         if not isinstance(self.root.raw, dict):
             raise self.root.error("this is not a promptfoo config", "One has `prompts` and `providers`.")
@@ -114,12 +117,19 @@ class Config:
         name = name.removeprefix(FILE)
         if "://" in name:
             raise Unsupported(f"what is read from {name.partition('://')[0]}://")
-        if (self.folder / name).is_file():
-            return [self.folder / name]
-        paths = [self.folder / each for each in sorted(glob(name, root_dir=self.folder, recursive=True))]  # noqa: PTH207
-        if not (files := list(filter(Path.is_file, paths))):
+        names = [name] if (self.folder / name).is_file() else glob(name, root_dir=self.folder, recursive=True)  # noqa: PTH207
+        if not (files := [file for each in sorted(names) if (file := self.folder / each).is_file()]):
             raise place.error(f"there is no file {name}", "Paths are relative to the config.")
+        self._read.update(map(Path.resolve, files))
         return files
+
+    def in_place(self, file: Path) -> str:
+        """How the suite names a file that it does not copy."""
+        self._named.add(file.resolve())
+        return FILE + self.relative(file)
+
+    def copied(self) -> dict[str, str]:
+        return {self.relative(file): mark_of(file) for file in sorted(self._read - self._named)}
 
     def relative(self, path: Path) -> str:
         return Path(os.path.relpath(path.resolve(), self._out.resolve())).as_posix()
@@ -131,7 +141,7 @@ class Config:
         if not (named := script_in(source)):
             raise Unsupported(f"the code in {source}, which is not a JavaScript or Python file")
         self.code.add(file := self.files(named[0], place)[0])
-        return f"{FILE}{self.relative(file)}" + (f":{named[1]}" if named[1] else "")
+        return self.in_place(file) + (f":{named[1]}" if named[1] else "")
 
     def _referred(self, section: Section) -> Section | None:
         """A `$ref` that a schema can resolve within itself stays."""

@@ -9,6 +9,7 @@ from gatewright.promptfoo.importing.config import DATA, Config, require_template
 from gatewright.promptfoo.importing.variables import Variables
 from gatewright.promptfoo.nunjucks import MARKUP, Unsupported
 from gatewright.promptfoo.scripts import FILE, script_in
+from gatewright.promptfoo.values import js_number
 from gatewright.suite.section import Section
 
 _MODEL = re.compile(
@@ -19,6 +20,7 @@ _REASONS = re.compile(r"(?:^|/|ft:)(?:o[134]|gpt-[56])")
 _NO_SAMPLING = re.compile(r"claude-(?:[a-z]+-)?(?:[5-9]|4[-.][7-9])")
 # What promptfoo sends unasked.
 _DEFAULTS = {"temperature": 0, "max_tokens": 1024}
+_AZURE_VERSION = "2024-12-01-preview"
 _PARAMS = (
     *("temperature", "max_tokens", "max_completion_tokens", "max_output_tokens", "top_p", "top_k", "seed"),
     *("stop", "frequency_penalty", "presence_penalty", "reasoning_effort", "reasoning", "thinking"),
@@ -98,8 +100,11 @@ class Providers:
         raise Unsupported(f"the provider {name.partition('://')[0]}")
 
     def _model(self, host: str, api: str | None, name: str, options: Section) -> Provider:
-        self._config.mapping(options, (*_PARAMS, *_CONNECTION, "passthrough", "showThinking"))
+        own = ("num_predict",) if host == "ollama" else ()
+        self._config.mapping(options, (*_PARAMS, *_CONNECTION, *own, "passthrough", "showThinking"))
         given = self._loaded(self._config.data(options), options)
+        if own and js_number(given.get("num_predict")) > 0:  # -1 is no limit
+            given["max_tokens"] = given["num_predict"]
         if given.get("showThinking"):
             self._config.lose(options["showThinking"], "`showThinking`: checks never see reasoning")
         prefix = "openai-responses" if (host, api) == ("openai", "responses") else host
@@ -116,6 +121,8 @@ class Providers:
             settings["api_version"] = "2023-06-01"
         if (host, api) == ("azure", "responses"):
             settings["api"] = api
+        elif host == "azure":
+            settings.setdefault("api_version", _AZURE_VERSION)
         if MARKUP.search(as_text(self._variables.for_suite(settings | params)).replace('{"', "")):
             raise Unsupported("a template in a model's settings, other than {{ env.NAME }}")
         settings |= ({"params": params} if params else {}) | {"allow_truncated": True}
@@ -124,9 +131,9 @@ class Providers:
 
     def _connection(self, host: str, given: dict[str, Any], options: Section) -> dict[str, Any]:
         start = "AZURE_OPENAI" if host == "azure" else host.upper()
-        url = given.get("apiBaseUrl") or self._variables.given(f"{start}_BASE_URL")
-        if given.get("apiHost"):
-            url = f"https://{given['apiHost']}" + ("/v1" if host == "openai" else "")
+        url = given.get("apiBaseUrl") or self._set(f"{host.upper()}_API_BASE_URL", f"{start}_BASE_URL")
+        if address := given.get("apiHost") or self._set(f"{host.upper()}_API_HOST", f"{start}_API_HOST"):
+            url = f"https://{address.removeprefix('https://')}" + ("/v1" if host == "openai" else "")
         key = given.get("apiKeyEnvar")
         if cited := re.fullmatch(r"\{\{\s*env\.(\w+)\s*\}\}", str(given.get("apiKey"))):
             key = cited[1]
@@ -134,6 +141,9 @@ class Providers:
             self._variables.withheld(key or f"{start}_API_KEY", options["apiKey"])
         settings = {"base_url": url, "api_key_env": key, "api_version": given.get("apiVersion")}
         return {name: value for name, value in settings.items() if value}
+
+    def _set(self, *variables: str) -> str | None:
+        return next(filter(None, map(self._variables.given, variables)), None)
 
     def _http(self, name: str, options: Section) -> dict[str, Any]:
         config = self._config

@@ -1,4 +1,4 @@
-"""Tests in a CSV file, where columns are vars and those that start with `__` say the rest."""
+"""Tests in a CSV file or a workbook, where columns are vars and those that start with `__` say the rest."""
 
 import csv
 import math
@@ -8,13 +8,14 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from gatewright.core.errors import InputError
+from gatewright.core.errors import InputError, did_you_mean
 from gatewright.files.limits import MAX_ROW_BYTES
 from gatewright.files.text import read_text, shown
 from gatewright.promptfoo.assertion import TYPES
 from gatewright.promptfoo.importing.config import Config
+from gatewright.promptfoo.nunjucks import Unsupported
 from gatewright.promptfoo.scripts import script_in
-from gatewright.promptfoo.values import comma_separated, js_number
+from gatewright.promptfoo.values import comma_separated, js_number, js_string
 from gatewright.suite.section import Section
 
 # Types that do not carry over must still be told from a text to equal.
@@ -33,24 +34,61 @@ _THRESHOLDS = {"similar": 0.8, "cost": 0.75, "latency": 0.75, "levenshtein": 0.7
 _SETTING = re.compile(r"__config:__expected([1-9]\d*)?:threshold")
 
 
-def sheet_tests(config: Config, file: Path) -> Iterator[Section]:
+def csv_tests(config: Config, file: Path) -> Iterator[Section]:
+    return _tests(config, _csv_rows(file))
+
+
+def without_sheet(name: str) -> tuple[str, str]:
+    """`tests.xlsx#Billing` in its parts."""
+    found = re.fullmatch(r"(.+\.xlsx)#(.*)", name, re.IGNORECASE)
+    return (found[1], found[2]) if found else (name, "")
+
+
+def workbook_tests(config: Config, file: Path, sheet: str) -> Iterator[Section]:
+    """`sheet` is a name or a number from 1. Without one it is the first."""
+    from gatewright.files.workbook import Workbook
+
+    with Workbook(file, _cell_text) as book:
+        names = list(book.sheets())
+        numbered = {str(number): name for number, name in enumerate(names, 1)}
+        if (name := numbered.get(sheet or "1", sheet)) not in names:
+            raise InputError(book.name, f"there is no sheet {name!r}", did_you_mean(name, names))
+        rows = [(book.where(name, number), cells) for number, cells in book.rows(name) if any(cells)]
+    width = max((len(cells) for _, cells in rows), default=0)
+    return _tests(config, ((where, cells + [""] * (width - len(cells))) for where, cells in rows))
+
+
+def _cell_text(value: Any, number_format: str) -> str:
+    """promptfoo takes a cell's value, however it is shown."""
+    if not isinstance(value, str | int | float):
+        raise Unsupported("a sheet with a date, which promptfoo words by time zone; format it as text")
+    return js_string(value).strip()
+
+
+def _csv_rows(file: Path) -> Iterator[tuple[str, list[str]]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
-    reader, line = csv.reader(StringIO(read_text(file)), strict=True), 0
+    reader, name, line = csv.reader(StringIO(read_text(file)), strict=True), shown(file), 1
     try:
-        names = [name.strip() for name in next(reader, [])]
-        header, line = Section.of(None, f"{shown(file)}:1", config.folder), reader.line_num
-        if len(set(names)) < len(names) or (len(names) == 1 and re.search("[;\t|]", names[0])):
-            raise header.error("the columns cannot be told apart", "Use commas, and each name once.")
         for cells in reader:
-            where, line = f"{shown(file)}:{line + 1}", reader.line_num
-            if not "".join(cells).strip():
-                continue
-            if len(cells) != len(names):
-                raise InputError(where, f"this row has {len(cells)} cells, but the header has {len(names)}")
-            row = {name: cell for name, cell in zip(names, cells, strict=True) if name or cell}
-            yield Section.of(_test(config, row, header, where), where, config.folder)
+            yield f"{name}:{line}", cells
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{shown(file)}:{line + 1}", f"this row is not valid CSV: {error}") from None
+        raise InputError(f"{name}:{line}", f"this row is not valid CSV: {error}") from None
+
+
+def _tests(config: Config, rows: Iterator[tuple[str, list[str]]]) -> Iterator[Section]:
+    where, names = next(rows, ("", []))
+    header, names = Section.of(None, where, config.folder), [name.strip() for name in names]
+    named = list(filter(None, names))
+    if len(set(named)) < len(named) or (len(names) == 1 and re.search("[;\t|]", names[0])):
+        raise header.error("the columns cannot be told apart", "Use commas, and each name once.")
+    for where, cells in rows:
+        if not "".join(cells).strip():
+            continue
+        if len(cells) != len(names):
+            raise InputError(where, f"this row has {len(cells)} cells, but the header has {len(names)}")
+        row = {name: cell for name, cell in zip(names, cells, strict=True) if name or cell}
+        yield Section.of(_test(config, row, header, where), where, config.folder)
 
 
 def _test(config: Config, row: dict[str, str], header: Section, where: str) -> dict[str, Any]:

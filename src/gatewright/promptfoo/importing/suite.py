@@ -18,6 +18,7 @@ from gatewright.promptfoo.importing.variables import Variables, literal
 from gatewright.promptfoo.importing.writing import write_suite
 from gatewright.promptfoo.scripts import javascript_sources, script_in
 from gatewright.promptfoo.target import OUTPUT, PREFIX, SUFFIX
+from gatewright.suite.lanes import LANES, SMOKE
 from gatewright.targets.python.sources import project_sources
 
 _KEYS = (
@@ -48,7 +49,9 @@ def import_config(file: Path, out: Path, *, force: bool = False) -> Imported:
     providers, prompts = Providers(config, variables), prompts_of(config)
     apps = providers.all(config.root["providers"]) + providers.all(config.root["targets"])
     target_words = words_in_tags([*(each.source for each in prompts), *(app.settings for app in apps)])
+    # Like code, a prompt's file may come to use any var.
     has_code = bool(config.code) or any("exec" in app.settings or app.transform for app in apps)
+    has_code |= any(prompt.file for prompt in prompts)
     target_words |= _words_of_code(config) | words_in([app.transform for app in apps])
     checks = Checks(config, variables, providers)
     tests = [(test, checks.assertions(test)) for test in Tests(config, variables).all()]
@@ -63,10 +66,15 @@ def import_config(file: Path, out: Path, *, force: bool = False) -> Imported:
     for app, prompt in ((app, prompt) for app in apps for prompt in prompts):
         label = f"{app.name} {prompt.label or prompts.index(prompt) + 1}" if prompts[1:] else app.name
         name = slug(label) if slug(label) not in targets else f"{slug(label)}-{len(targets) + 1}"
-        targets[name] = _target(app, prompt, inputs, variables)
+        targets[name] = _target(config, app, prompt, inputs, variables)
     description = config.root.raw.get("description")
     suite = {"name": literal(str(description))} if description else {}
-    suite |= {"dataset": "cases.yaml", **_arms(config, targets), **_run_options(config)}
+    suite |= {
+        "dataset": "cases.yaml",
+        **_arms(config, targets),
+        **_run_options(config),
+        **_strictness(len(cases)),
+    }
     _account(config, variables)
     for part, found in (("prompts", prompts), ("providers", apps), ("tests", cases)):
         if not found:
@@ -75,6 +83,7 @@ def import_config(file: Path, out: Path, *, force: bool = False) -> Imported:
     blockers = [{"promptfoo": {"type": NOT_IMPORTED, "value": str(loss)}} for loss in config.losses]
     if listed := [*literal(blockers), *map(_for_suite, shared_checks(cases))]:
         suite["checks"] = listed
+    suite["copied_from"] = config.copied()
     path = write_suite(out, suite, cases, force=force)
     return Imported(path, len(cases), len(targets), list(config.losses), list(config.notes))
 
@@ -96,8 +105,12 @@ def _answers_in_text(app: Provider) -> bool:
     return not app.transform and (app.settings == "echo" or "exec" in app.settings)
 
 
-def _target(app: Provider, prompt: Prompt, inputs: list[Spec] | None, variables: Variables) -> Spec:
+def _target(
+    config: Config, app: Provider, prompt: Prompt, inputs: list[Spec] | None, variables: Variables
+) -> Spec:
     source = variables.filled(prompt.source)
+    if prompt.file and source == prompt.source:
+        source, inputs = config.in_place(prompt.file), None
     plain = inputs is not None and all(each.keys().isdisjoint({PREFIX, SUFFIX, OUTPUT}) for each in inputs)
     plain = plain and app.is_model and not (app.transform or script_in(source))
     if plain and (native := native_prompt(source, inputs or [])):
@@ -125,8 +138,18 @@ def _run_options(config: Config) -> dict[str, Any]:
     return given
 
 
+def _strictness(cases: int) -> dict[str, Any]:
+    """promptfoo fails if any test does. By itself, a comparison would take a sample, and allow for noise."""
+    gates = {"gates": {"accepted": 1}}
+    if cases <= (LANES[SMOKE].cases or 0):
+        return gates
+    return gates | {"lanes": {SMOKE: {"cases": cases, "max_cases": cases}}}
+
+
 def _account(config: Config, variables: Variables) -> None:
     variables.account()
+    if (config.folder / ".env").is_file():
+        config.note(config.root, "promptfoo loads .env and Gatewright does not, so export its variables")
     config.mapping(config.root, (*_KEYS, *_ABOUT_RESULTS, *config.cited))
     for key in filter(config.root.raw.__contains__, _ABOUT_RESULTS):
         config.note(config.root[key], f"`{key}` changes no result, and is left out")

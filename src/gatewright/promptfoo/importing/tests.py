@@ -10,9 +10,10 @@ from typing import Any
 
 from gatewright.core.redaction import is_credential
 from gatewright.files.json_files import json_lines_records
+from gatewright.files.records import WORKBOOK
 from gatewright.files.text import read_text, shown
 from gatewright.promptfoo.importing.config import DATA, Config, file_of, require_templates
-from gatewright.promptfoo.importing.sheets import sheet_tests
+from gatewright.promptfoo.importing.sheets import csv_tests, without_sheet, workbook_tests
 from gatewright.promptfoo.importing.variables import Variables
 from gatewright.promptfoo.nunjucks import MARKUP, Unsupported, render
 from gatewright.promptfoo.scripts import FILE
@@ -86,18 +87,21 @@ class Tests:
                 elif _NOT_TEXT.search(name):
                     raise Unsupported(f"the tests that {name} generates; save them as JSONL")
                 else:
+                    name, sheet = without_sheet(name)
                     for file in self._config.files(name, item):
                         if file in above:
                             raise item.error(f"{shown(file)} includes itself")
-                        yield from self._in_file(file, (*above, file))
+                        yield from self._in_file(file, sheet, (*above, file))
 
-    def _in_file(self, file: Path, above: tuple[Path, ...]) -> Iterator[Section]:
-        if (suffix := file.suffix.lower()) != ".csv":
+    def _in_file(self, file: Path, sheet: str, above: tuple[Path, ...]) -> Iterator[Section]:
+        if (suffix := file.suffix.lower()) not in (".csv", WORKBOOK):
             self._config.test_files.add(file.resolve())
         if suffix in DATA:
             yield from self._sections(self._config.document(file), above)
         elif suffix == ".csv":
-            yield from sheet_tests(self._config, file)
+            yield from csv_tests(self._config, file)
+        elif suffix == WORKBOOK:
+            yield from workbook_tests(self._config, file, sheet)
         elif suffix == ".jsonl":
             for line, row in json_lines_records(file, nan_is_null=False):
                 yield Section.of(row, f"{shown(file)}:{line}", self._config.folder)
@@ -164,5 +168,8 @@ def _resolved(names: dict[str, Any]) -> dict[str, Any]:
             raise Unsupported(f"a test whose var `{name}` reads the environment, which a case cannot")
         if (cites := set(_FIRST_NAME.findall(names[name]))) and cites <= names.keys():
             require_templates(names[name])
-            names[name] = render(names[name], names, Environment())
+            try:
+                names[name] = render(names[name], names, Environment())
+            except Exception as error:  # a template is a small program, and can fail like one
+                raise Unsupported(f"a test whose var `{name}` cannot be rendered: {error}") from None
     return names

@@ -45,15 +45,15 @@ def _refuse(constant: str) -> NoReturn:
 
 def texts_in(output: Any) -> list[str]:
     """Where to search an answer. Data is searched as its JSON, and in each text that its JSON escapes."""
-    return [output] if isinstance(output, str) else [as_text(output), *_leaves(output)]
+    return [output] if isinstance(output, str) else [as_text(output), *leaves(output)]
 
 
-def _leaves(value: Any) -> Iterator[str]:
+def leaves(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
+            yield from leaves(item)
 
 
 def folded(text: str, ignore_case: bool) -> str:

@@ -11,6 +11,7 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
+from gatewright.checks.values import leaves
 from gatewright.core.errors import InputError
 from gatewright.files.limits import MB
 from gatewright.files.text import shown
@@ -171,24 +172,16 @@ def file_of(section: Section) -> Path:
     return Path(section.where.rpartition(":")[0]).resolve()
 
 
-def texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(item)
-
-
 def require_templates(value: Any) -> None:
     """Raises `Unsupported` unless every text in it can be rendered as Nunjucks would."""
-    for text in filter(MARKUP.search, texts_in(value)):
+    for text in filter(MARKUP.search, leaves(value)):
         compiled(text)
 
 
 def words_in(value: Any) -> set[str]:
-    return {word for text in texts_in(value) for word in re.findall(r"\w+", text)}
+    return {word for text in leaves(value) for word in re.findall(r"\w+", text)}
 
 
 def words_in_tags(value: Any) -> set[str]:
     """What its templates may refer to."""
-    return words_in([tag for text in texts_in(value) for tag in _TAG.findall(text)])
+    return words_in([tag for text in leaves(value) for tag in _TAG.findall(text)])

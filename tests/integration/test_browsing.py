@@ -68,5 +68,5 @@ def test_the_filters_agree_with_the_report_on_the_latest_revisions(workspace):
         ]
         assert found == expected != []
     for at in range(20):
-        second = [each for each in run.case_at(at)[1] if each.repeat == 1]
+        second = [each for each in run.trials_at([at])[at] if each.repeat == 1]
         assert browsing.list_trials(run, at, after=0, repeats=1) == second

@@ -131,7 +131,7 @@ def test_a_killed_run_shows_what_it_has_even_if_that_takes_a_while(project, serv
 def test_a_pruned_case_and_trial_still_have_pages(project, serve_site, visit):
     run(project, 1)
     served = serve_site()
-    case, (trial,) = served.site.run("last").case_at(0)
+    case, (trial,) = next(served.site.run("last").cases_at([0]))
     case.input = case.expected = trial.output = None
     with served.site.database.write() as connection:
         for table, record in ((tables.cases, case), (tables.trials, trial)):

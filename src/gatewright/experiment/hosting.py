@@ -54,8 +54,7 @@ def _earlier_run(workspace: Workspace, suite_name: str, run_id: str, where: str)
     arm = run.candidate_arm
 
     def trial(request: Request) -> Trial | None:
-        trials = run.trials_of(question_of(request.case_id, request.input))
-        return next((each for each in trials if (each.arm, each.repeat) == (arm, request.repeat)), None)
+        return run.trial_of(question_of(request.case_id, request.input), arm, request.repeat)
 
     digest, repeats = run.manifest["arms"][arm]["digest"], run.manifest["repeats"][arm]
     return EarlierRun(run.result.run_id, digest, repeats, trial, run.saved_basis(arm))

@@ -41,7 +41,12 @@ def _cases_with_trials() -> Select[Any]:
 
 
 _ALL = _cases_with_trials()
-_ONE = _ALL.where(trials.c.position == bindparam("position"))
+_TRIAL = (
+    select(trials.c.body)
+    .where(*(trials.c[name] == bindparam(name) for name in ("run", "position", "arm", "repeat")))
+    .order_by(trials.c.revision.desc())
+    .limit(1)
+)
 _CASES_AT, _TRIALS_AT = (
     select(table.c.position, table.c.body)
     .where(table.c.run == bindparam("run"), table.c.position.in_(bindparam("positions")))
@@ -121,13 +126,11 @@ class StoredRun:
             chain.append(Runs(self.database).get(earlier))
         return chain[1:]
 
-    def trials_of(self, question: str) -> list[Trial]:
-        position = self.positions.get(question)
-        return [] if position is None else self.case_at(position)[1]
-
-    def case_at(self, position: int) -> tuple[Case, list[Trial]]:
+    def trial_of(self, question: str, arm: str, repeat: int) -> Trial | None:
+        key = {"run": self.number, "position": self.positions.get(question), "arm": arm, "repeat": repeat}
         with self.database.read() as connection:
-            return next(_grouped(connection.execute(_ONE, {"run": self.number, "position": position}).all()))
+            stored = connection.scalar(_TRIAL, key)
+        return None if stored is None else _decode_trial(stored)
 
     def cases_at(
         self, positions: Iterable[int], arm: str | None = None

@@ -1,5 +1,6 @@
 """Commands that end in a result: `run`, `load`, `rescore`, `compare` and `report`."""
 
+import os
 import sys
 from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
@@ -120,6 +121,8 @@ def compare(
     from gatewright.experiment.compare import compare
     from gatewright.experiment.workspace import Workspace
 
+    # NumPy's idle threads would spin on every core. No app runs here, so the setting reaches nobody else.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     policy = {"goal": goal} if goal else {}
     finish(compare(baseline, candidate, Workspace.nearest(db, out), **policy), as_json=as_json)
 

@@ -12,6 +12,7 @@ from benchmarks.tools import environment
 
 SMALL, USUAL = 20, 500
 PIPELINE = "--config repository/gatewright.ci.yaml"
+PYTEST = "pytest --disable-plugin-autoload -p gatewright"
 # In order: later commands work on what earlier ones left.
 COMMANDS = {
     "`run --lane static`": "gatewright run --lane static",
@@ -26,7 +27,7 @@ COMMANDS = {
     "`prune`": "gatewright prune --older-than 0d --yes",
     "`load`": "gatewright load load.yaml",
     "`evaluate()`": "python evaluation.py",
-    "pytest, the `full` test": "pytest gatewright.yaml --gatewright-lane=full -m gatewright_full",
+    "pytest, the `full` test": f"{PYTEST} gatewright.yaml --gatewright-lane=full -m gatewright_full",
     "`dataset check`": "gatewright dataset check curated.jsonl",
     "`dataset split`": "gatewright dataset split curated.jsonl",
     "`dataset freeze`": "gatewright dataset freeze curated.jsonl",

@@ -17,7 +17,7 @@ ALPHABETS = (
 )
 VOCABULARY = 5000
 ZIPF = list(accumulate(1 / rank for rank in range(1, VOCABULARY + 1)))
-SLICES = {"topic": 40, "customer": 200, "region": 12, "tier": 3}
+SLICES = {"topic": 30, "product": 25, "channel": 20, "region": 12, "tier": 3, "customer": 200}
 ROWS_A_CASE = 10
 CHECKS = [
     "contains",

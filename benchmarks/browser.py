@@ -2,17 +2,19 @@
 
     .venv/bin/python -m benchmarks.browser
 
-Times are of the whole command. It exits with 1 if the target is missed, or a process is left behind.
+Times are of the whole command, on Linux. It exits with 1 if the target is missed, or a process is left.
 """
 
 import asyncio
+import ctypes
 import json
 import os
 import subprocess
 import sys
 import time
 from argparse import ArgumentParser
-from contextlib import suppress
+from collections import Counter
+from contextlib import contextmanager, suppress
 from inspect import getsource
 from pathlib import Path
 from shutil import which
@@ -24,6 +26,7 @@ from gatewright.targets.browser.launch import CHROMIUM_FLAGS
 from tests.support.hostile_site import SESSION, hostile_site
 
 TARGET = 0.5
+PR_SET_CHILD_SUBREAPER = 36
 GATEWRIGHT = Path(sys.executable).with_name("gatewright")
 LOGIN = {"cookies": [{"name": "sid", "value": SESSION, "domain": "127.0.0.1", "path": "/"}]}
 
@@ -70,26 +73,45 @@ def dry_run(folder, url, trials, concurrency):
     return left
 
 
-def cpu_of_children():
-    return sum(os.times()[2:4])
+def cpu_of_descendants():
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    return sum(os.times()[:4])
+
+
+@contextmanager
+def timed(times):
+    wall, cpu = time.monotonic(), cpu_of_descendants()
+    yield
+    times["wall"] += time.monotonic() - wall
+    times["CPU"] += cpu_of_descendants() - cpu
 
 
 def main():
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=100)
     parser.add_argument("--concurrency", type=int, default=2)
-    options = vars(parser.parse_args())
+    options = parser.parse_args()
+    trials, concurrency = options.trials, options.concurrency
+    # Chromium's helpers outlive it for a moment. Unless they are adopted, their CPU time is lost.
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    ours, theirs = Counter(), Counter()
     with hostile_site() as site, TemporaryDirectory() as folder:
-        started = time.monotonic()
-        left = dry_run(Path(folder).resolve(), site.url, **options)
-        ours, writes = time.monotonic() - started, len(site.writes)
-        our_cpu = cpu_of_children()
-        asyncio.run(launch_for_each(site.url, **options))
-        theirs = time.monotonic() - started - ours
-    print(f"one browser {ours:.1f} s, a browser each {theirs:.1f} s: {ours / theirs:.2f} (target {TARGET})")
-    print(f"CPU time: {our_cpu:.1f} s and {cpu_of_children() - our_cpu:.1f} s")
-    print(f"writes that reached the site: {writes}; processes left: {left}")
-    sys.exit(bool(ours / theirs > TARGET or writes or left))
+        # Half before and half after, so that a machine that grows busier favours neither.
+        with timed(theirs):
+            asyncio.run(launch_for_each(site.url, trials // 2, concurrency))
+        site.seen.clear()
+        with timed(ours):
+            left = dry_run(Path(folder).resolve(), site.url, trials, concurrency)
+        writes = len(site.writes)
+        with timed(theirs):
+            asyncio.run(launch_for_each(site.url, trials - trials // 2, concurrency))
+    for clock, seconds in ours.items():
+        ratio = seconds / theirs[clock]
+        print(f"{clock}: one browser {seconds:.1f} s, a browser each {theirs[clock]:.1f} s: {ratio:.2f}")
+    print(f"target: {TARGET}; writes that reached the site: {writes}; processes left: {left}")
+    sys.exit(bool(ours["wall"] / theirs["wall"] > TARGET or writes or left))
 
 
 if __name__ == "__main__":

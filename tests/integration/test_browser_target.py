@@ -7,6 +7,8 @@ import signal
 import ssl
 import time
 from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
 import psutil
@@ -122,6 +124,12 @@ def test_checks_see_the_submit_and_a_failure_is_captured_without_secrets(project
     assert leaks(ran.out, project.folder / ".gatewright") == []
 
 
+def test_a_trial_that_passes_leaves_no_trace(project, site):
+    with TemporaryDirectory() as scratch:  # short, since Chromium keeps a socket there
+        ran = suite(project, site.url).cli("run", env={"TMPDIR": scratch})
+        assert (ran.code, list(Path(scratch).iterdir())) == (0, [])
+
+
 def test_a_renamed_button_fails_with_a_screenshot(project, site):
     site.button = "publish"
     ran = suite(project, site.url, login=logged_in(project), action_timeout=5).run()
@@ -132,11 +140,13 @@ def test_a_renamed_button_fails_with_a_screenshot(project, site):
 
 
 def test_a_flow_that_waits_for_a_held_login_is_told_so(project, site):
-    ran = suite(project, site.url, allow=[], action_timeout=5).run()
+    fixtures = {"posts.html": {"url": "/bounce?then=/login"}}
+    ran = suite(project, site.url, allow=[], action_timeout=5, fixtures=fixtures).run()
     assert ran.trial["error"].startswith(
         'Page.wait_for_selector: Timeout 5000ms exceeded: waiting for locator("#'
     )
     assert "POST /login was held: `allow` it" in ran.trial["error"]
+    assert "POST /login was held" in project.cli("selectors", "--save").reason
 
 
 def test_a_password_that_could_not_be_typed_is_not_kept(project, site):

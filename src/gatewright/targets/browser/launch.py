@@ -17,23 +17,15 @@ if TYPE_CHECKING:
 _CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _DISABLED_FEATURES = (
     # Each context has an unseen window, whose address bar would cost as much as the trial.
-    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "SpareRendererForSitePerProcess"),
-    *("AutofillServerCommunication", "Translate"),
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup",
+    # A short-lived context gains nothing from a spare process, or from a new frame for each document.
+    "SpareRendererForSitePerProcess,RenderDocument",
+    "AutofillServerCommunication,Translate",
     # Playwright's own list, which this one replaces.
-    *(
-        "AvoidUnnecessaryBeforeUnloadCheckSync",
-        "DestroyProfileOnBrowserClose",
-        "HttpsUpgrades",
-        "LensOverlay",
-    ),
-    *(
-        "HttpsFirstBalancedModeAutoEnable",
-        "MediaRouter",
-        "PaintHolding",
-        "SuppressFullscreenFromUnfocusedView",
-    ),
-    *("ThirdPartyStoragePartitioning", "AvoidCorsURLLoaderRestartOnRedirect", "OptimizationHints"),
-    *("NetworkTimeServiceQuerying", "AimEnabled", "PreconnectToSearch"),
+    "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,LensOverlay",
+    "HttpsFirstBalancedModeAutoEnable,MediaRouter,PaintHolding,SuppressFullscreenFromUnfocusedView",
+    "ThirdPartyStoragePartitioning,AvoidCorsURLLoaderRestartOnRedirect,OptimizationHints",
+    "NetworkTimeServiceQuerying,AimEnabled,PreconnectToSearch",
 )
 CHROMIUM_FLAGS = [
     f"--disable-features={','.join(_DISABLED_FEATURES)}",
@@ -43,6 +35,9 @@ CHROMIUM_FLAGS = [
     "--disable-quic",
     "--disable-gpu",
     "--no-first-run",
+    # Of the unseen window, and not of pages.
+    "--animation-duration-scale=0",
+    "--wm-window-animations-disabled",
     # It only ever sees the proxy's certificate, and service workers do not heed a context's leave.
     "--ignore-certificate-errors",
     # Names are for the proxy to look up. The browser's own look-ups would be a way round it.

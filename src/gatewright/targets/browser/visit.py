@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from playwright.async_api import Browser, BrowserContext, Locator, Page
 
 Flow = Callable[["Page", Any], Awaitable[Any]]
-_SETTLE_SECONDS = 0.2
+_SETTLE_SECONDS, _DISCARD_SECONDS = 0.2, 10
 
 
 class Visit:
@@ -51,6 +51,7 @@ class Visit:
         self.context.on("page", self._equip)
         if traced:
             await self.context.tracing.start(screenshots=True, snapshots=True)
+            self._cleanup.push_async_callback(self._discard_trace)
         self.page = await self.context.new_page()
 
     async def close(self) -> None:
@@ -131,6 +132,10 @@ class Visit:
         if ledger.live or self.gateway.exchanges is not None:
             with suppress(TimeoutError):
                 await asyncio.wait_for(ledger.idle.wait(), self._settings.action_timeout)
+
+    async def _discard_trace(self) -> None:
+        """Closing its context would leave the raw trace on disk, and have Playwright add to it for ever."""
+        await asyncio.wait_for(self.context.tracing.stop(), _DISCARD_SECONDS)
 
     def _equip(self, page: "Page") -> None:
         selectors = self._settings.selectors

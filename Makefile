@@ -13,7 +13,7 @@ test: .venv/all.stamp .venv/test.stamp
 
 install: .venv/all.stamp
 
-lint: .venv/all.stamp .venv/lint.stamp
+lint: .venv/all.stamp .venv/test.stamp .venv/lint.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

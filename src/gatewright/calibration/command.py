@@ -81,8 +81,7 @@ def calibrate(path: Path, options: Options) -> Findings:
             pairs = [entry.pair(vocabulary) for entry in file.entries]
             findings = Findings(file.name, measure(pairs), notes=[_NOT_RECORDED])
     except GatewrightError as error:
-        redactor = environment.redactor()
-        raise type(error)(*map(redactor.message, (error.where, error.problem, error.fix))) from None
+        raise error.redacted(environment.redactor().message) from None
     return _redacted(findings, environment.redactor())
 
 

@@ -43,7 +43,7 @@ class Evaluated:
     @classmethod
     def stopped(cls, suite: str, error: GatewrightError) -> "Evaluated":
         code = ExitCode.INVALID if isinstance(error, InputError) else ExitCode.INSUFFICIENT
-        said = " ".join(Environment().redactor().text(str(error)).split())
+        said = " ".join(Environment().redactor().text(error.sentences).split())
         print(literal(f"error: {said}"), file=sys.stderr)
         return cls(
             suite, "NO RESULT", code, f"## NO RESULT: {markdown_line(suite)}\n\n{markdown_line(said)}\n"
@@ -139,7 +139,7 @@ class Job:
         if _on_pull_request():
             base = find_base(self.pipeline, None)
             if not base.commit:
-                raise EvidenceError("", "there is no commit to compare with.", base.reason)
+                raise EvidenceError("", "there is no commit to compare with", base.reason)
             return [base.commit]
         last_week = self.pipeline.git.answer("rev-list", "-1", "--first-parent", "--before=7.days", "HEAD")
         return [deploy_tag(self.pipeline), *([last_week, "HEAD"] if self.lane == NIGHTLY else [])]

@@ -1,8 +1,8 @@
 """The one family of errors that reach users."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     from gatewright.core.result import Result
@@ -16,8 +16,20 @@ class GatewrightError(Exception):
         self.where, self.problem, self.fix = where, problem, fix
 
     def __str__(self) -> str:
-        head = f"{self.where}: {self.problem}" if self.where else self.problem
-        return f"{head}\n  {self.fix}" if self.fix else head
+        return f"{self.headline}\n  {self.fix}" if self.fix else self.headline
+
+    @property
+    def headline(self) -> str:
+        return f"{self.where}: {self.problem}" if self.where else self.problem
+
+    @property
+    def sentences(self) -> str:
+        """For places where the remedy cannot have a line of its own."""
+        stop = "" if self.headline.endswith((".", "?", "!")) else "."
+        return f"{self.headline}{stop} {self.fix}" if self.fix else self.headline
+
+    def redacted(self, redact: Callable[[str], str]) -> Self:
+        return type(self)(redact(self.where), redact(self.problem), redact(self.fix))
 
 
 class InputError(GatewrightError):

@@ -1,7 +1,6 @@
 """Langfuse's public API, for the calls that a command waits for. Every call is safe to repeat."""
 
 import json
-import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,8 +16,8 @@ from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_ope
 
 import msgspec
 
-from gatewright import __version__
 from gatewright.core.errors import EvidenceError, InputError
+from gatewright.core.http import LOOPBACK, USER_AGENT, retry_after
 from gatewright.core.text import as_text, json_line, shortened
 from gatewright.files.limits import MB
 from gatewright.hosted.connection import KEYS, Connection
@@ -77,7 +76,7 @@ class Client:
     def __init__(self, environment: Environment, where: str) -> None:
         self._environment, self.where = environment, where
         self._connection = Connection.from_environment(environment, where)
-        local = urlsplit(self._connection.base_url).hostname in ("localhost", "127.0.0.1", "::1")
+        local = urlsplit(self._connection.base_url).hostname in LOOPBACK
         self._opener = build_opener(_NoRedirects, ProxyHandler({} if local else None))
         # The server's time at its last reply, in whole seconds.
         self.clock = datetime.now(UTC)
@@ -147,7 +146,7 @@ class Client:
             sleep(pause)
 
     def _exchange(self, path: str, body: bytes | None) -> _Reply:
-        headers = {"User-Agent": f"gatewright/{__version__}", "Content-Type": "application/json"}
+        headers = {"User-Agent": USER_AGENT, "Content-Type": "application/json"}
         url = f"{self._connection.base_url}/api/public{path}"
         request = Request(url, body, headers | self._connection.headers)
         try:
@@ -194,7 +193,5 @@ class Client:
 
 
 def _wait(reply: _Reply, otherwise: float) -> float:
-    with suppress(ValueError):
-        if 0 <= (seconds := float(reply.headers.get("Retry-After", ""))) < math.inf:
-            return seconds
-    return otherwise
+    asked = retry_after({name.lower(): value for name, value in reply.headers.items()})
+    return otherwise if asked is None else asked

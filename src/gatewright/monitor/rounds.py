@@ -75,7 +75,7 @@ class Monitor:
         gathered = Gathered()
 
         def note(error: GatewrightError) -> None:
-            gathered.problems.append(self._watch.redactor.message(" ".join(str(error).split("\n  "))))
+            gathered.problems.append(self._watch.redactor.message(error.sentences))
 
         def on_fault(fault: InputError) -> None:
             gathered.invalid += 1

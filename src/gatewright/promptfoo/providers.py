@@ -4,8 +4,6 @@ import asyncio
 import os
 import re
 import shlex
-import signal
-from contextlib import suppress
 from typing import Any
 
 import aiohttp
@@ -23,6 +21,7 @@ from gatewright.suite.section import Section, Settings
 from gatewright.targets import Host
 from gatewright.targets.answers import as_cost
 from gatewright.targets.apps.endpoint import app_rejection
+from gatewright.targets.process_group import kill_group
 from gatewright.targets.transport import Transport, parse_url, read_bytes
 
 _FUNCTION = re.compile(r"(async\s+)?(\(.*?\)\s*=>|function\s*\(.*?\))")
@@ -91,8 +90,7 @@ class ExecProvider(Provider):
         try:
             printed = await child.communicate()
         except asyncio.CancelledError:
-            with suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
+            kill_group(child.pid)
             await child.wait()
             raise
         output, errors = (_COLOURS.sub("", each.decode(errors="replace")).strip() for each in printed)

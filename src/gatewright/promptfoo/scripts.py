@@ -18,7 +18,7 @@ from gatewright.suite.manifest import file_digests
 from gatewright.suite.section import Section
 from gatewright.targets import Host
 from gatewright.targets.answers import as_json_data
-from gatewright.targets.apps.javascript import javascript_sources as javascript_sources
+from gatewright.targets.apps.javascript import javascript_sources
 from gatewright.targets.python.executor import Raised
 from gatewright.targets.python.function import UserFunction, describe
 from gatewright.targets.python.scopes import context_in

@@ -1,9 +1,7 @@
 """A process of Gatewright's own, and both ends of the socket over which it is asked things."""
 
 import asyncio
-import os
 import pickle
-import signal
 import socket
 import subprocess
 import sys
@@ -13,6 +11,7 @@ from itertools import count
 from typing import Any
 
 from gatewright.core.errors import EvidenceError, GatewrightError
+from gatewright.targets.process_group import kill_group
 
 _LENGTH_BYTES, _EXIT_SECONDS = 8, 10
 
@@ -77,8 +76,7 @@ class Child:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_EXIT_SECONDS if gently else 0)
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+            kill_group(self._process.pid)
             self._process.wait()
 
     async def _listen(self, reader: asyncio.StreamReader) -> None:

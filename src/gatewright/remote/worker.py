@@ -76,8 +76,7 @@ class Worker:
         return Farewell(strays, self._secrets_in(strays))
 
     def explained(self, error: Exception) -> GatewrightError:
-        said = self._explain(error)
-        return type(said)(*map(self._environment.redactor().message, (said.where, said.problem, said.fix)))
+        return self._explain(error).redacted(self._environment.redactor().message)
 
     def _secrets_in(self, value: Any) -> dict[str, str]:
         """Checks must see the real answer, so it is the coordinator that redacts. Other secrets stay here."""

@@ -1,14 +1,11 @@
 """Sorts the errors of providers and apps into categories, which decide retries and blame."""
 
-import math
 import re
 from collections.abc import Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 from gatewright.core.failure import Category, Failure
+from gatewright.core.http import retry_after
 from gatewright.core.text import as_text
 
 _PROVIDER_STATUS = {
@@ -131,14 +128,3 @@ def _retry_delay(error: Mapping[str, Any]) -> float | None:
     """Gemini puts it in the body, as "30s"."""
     delays = _found(error, "details", "retryDelay")
     return retry_after({"retry-after": str(delays[0]).removesuffix("s")}) if delays else None
-
-
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a server asks us to wait."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        with suppress(KeyError, ValueError):
-            if 0 <= (seconds := float(headers[name]) * unit) < math.inf:
-                return seconds
-    with suppress(KeyError, ValueError, TypeError, OverflowError):
-        return max(0, (parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds())
-    return None

@@ -9,16 +9,16 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from gatewright import __version__
 from gatewright.core.answer import Answer
 from gatewright.core.errors import InputError
 from gatewright.core.failure import Category, Failure
+from gatewright.core.http import LOOPBACK, USER_AGENT
 from gatewright.core.redaction import names_a_secret
 from gatewright.suite.environment import Environment
 from gatewright.targets.answers import MAX_ANSWER_BYTES, too_large
 
 CONNECT_SECONDS = 5
-_NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 Reader = Callable[[aiohttp.ClientResponse], Awaitable[Answer | Failure]]
 
 
@@ -44,7 +44,7 @@ def conceal_credentials(url: URL, environment: Environment) -> None:
 
 def proxy_for(url: URL) -> str | None:
     """Instead of `trust_env`, which would also send credentials from ~/.netrc."""
-    local = url.host in ("localhost", "127.0.0.1", "::1")
+    local = url.host in LOOPBACK
     return None if local or proxy_bypass(url.host or "") else getproxies().get(url.scheme)
 
 
@@ -70,7 +70,7 @@ class Transport:
             ),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers={"User-Agent": f"gatewright/{__version__}", "Content-Type": "application/json"},
+            headers={"User-Agent": USER_AGENT, "Content-Type": "application/json"},
             proxy=proxy_for(url),
         )
 
@@ -78,7 +78,7 @@ class Transport:
         try:
             # A redirect would forward API keys to another host.
             reply = await self._session.post(url, data=body, headers=headers, allow_redirects=False)
-        except _NEVER_SENT as error:
+        except NEVER_SENT as error:
             return Failure(Category.UNREACHABLE, _described(error), billable=False)
         except aiohttp.ClientError as error:
             message = f"the request was sent, and no reply came: {_described(error)}"

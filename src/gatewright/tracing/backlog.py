@@ -39,7 +39,7 @@ def deliver(database: Database, seconds: float, *, redirect: bool = False) -> De
         try:
             destination = kind(environment, kind.name)
         except InputError as error:
-            obstacles.append(f"{error.where}: {error.problem}. {error.fix}")
+            obstacles.append(error.sentences)
             continue
         obstacles += _strays(outbox, destination, waiting, redirect)
         runs = list(dict.fromkeys(each.run for each in waiting))

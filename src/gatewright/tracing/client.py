@@ -7,13 +7,11 @@ from enum import Enum, auto
 import aiohttp
 from yarl import URL
 
-from gatewright import __version__
-from gatewright.targets.rejections import retry_after
-from gatewright.targets.transport import CONNECT_SECONDS, ReplyTooLarge, proxy_for, read_bytes
+from gatewright.core.http import USER_AGENT, retry_after
+from gatewright.targets.transport import CONNECT_SECONDS, NEVER_SENT, ReplyTooLarge, proxy_for, read_bytes
 
 # Shorter than a claim on the outbox's rows.
 _REQUEST_SECONDS = 30
-_UNCONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
 
 class Fate(Enum):
@@ -47,7 +45,7 @@ async def exchange(url: URL, headers: Mapping[str, str], body: bytes | None = No
         async with (
             aiohttp.ClientSession(
                 timeout=aiohttp.ClientTimeout(_REQUEST_SECONDS, sock_connect=CONNECT_SECONDS),
-                headers={"User-Agent": f"gatewright/{__version__}"},
+                headers={"User-Agent": USER_AGENT},
                 proxy=proxy_for(url),
             ) as session,
             # A redirect would forward the keys to another host.
@@ -57,7 +55,7 @@ async def exchange(url: URL, headers: Mapping[str, str], body: bytes | None = No
         ):
             content = bytes(await read_bytes(reply))
     except (aiohttp.ClientError, TimeoutError, ReplyTooLarge) as error:
-        fate = Fate.BUSY if isinstance(error, _UNCONNECTED) else Fate.UNKNOWN
+        fate = Fate.BUSY if isinstance(error, NEVER_SENT) else Fate.UNKNOWN
         raise Undelivered(fate, f"{type(error).__name__}: {error}".removesuffix(": ")) from None
     if reply.status >= 300:
         fate = _FATES.get(reply.status, Fate.UNKNOWN if reply.status >= 500 else Fate.MISDIRECTED)

@@ -37,7 +37,7 @@ def _keep_sending(database: Database, stopping: Event) -> None:
         try:
             obstacles = deliver(database, _ROUND_SECONDS).obstacles
         except GatewrightError as error:
-            obstacles = [f"{error.where}: {error.problem}"]
+            obstacles = [error.headline]
         for obstacle in (each for each in obstacles if each not in told):
             _log.warning("Scores wait in the outbox. %s", literal(Environment().redactor().text(obstacle)))
         told = obstacles

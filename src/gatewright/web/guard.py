@@ -10,12 +10,12 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from gatewright.core.http import LOOPBACK
 from gatewright.web.access import Keyring
 from gatewright.web.bodies import checked_body
 from gatewright.web.errors import error_response, is_api
 
 HEALTH, UPLOAD = "/health", "/api/imports"
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _HOST = re.compile(r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::(?P<port>\d{1,5}))?", re.ASCII)
 _SAFE_METHODS = ("GET", "HEAD")
 _COOKIE_SECONDS = 30 * 86_400
@@ -38,7 +38,7 @@ _HEADERS = {
 class Guard:
     def __init__(self, app: ASGIApp, keyring: Keyring, hosts: Collection[str]) -> None:
         self._app, self._keyring = app, keyring
-        self._hosts = {*_LOOPBACK, *(host.lower() for host in hosts)}
+        self._hosts = {*LOOPBACK, *(host.lower() for host in hosts)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, added, started = Request(scope, receive), dict(_HEADERS), False

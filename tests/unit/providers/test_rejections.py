@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gatewright.core.failure import TRANSIENT
-from gatewright.targets.rejections import error_within, provider_rejection, retry_after
+from gatewright.core.http import retry_after
+from gatewright.targets.rejections import error_within, provider_rejection
 
 
 def error(message="no", **fields):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from gatewright.core.numbers import count
 from gatewright.core.result import ExitCode
 
 Check = Literal["file", "link", "anchor", "id", "claim", "mermaid", "secret", "private", "whitespace"]
@@ -37,9 +38,5 @@ class DocsReport:
 
         lines = [f"{each.file}:{each.line}: {each.check}: {each.problem}" for each in self.findings]
         lines += [f"{check}: not run: {reason}" for check, reason in self.not_run.items()]
-        lines.append(f"{_count(len(self.findings), 'finding')} in {_count(self.files, 'file')}.")
+        lines.append(f"{count(len(self.findings), 'finding')} in {count(self.files, 'file')}.")
         return [literal(line) for line in lines]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -11,8 +11,8 @@ from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandl
 
 import msgspec
 
-from gatewright import __version__
 from gatewright.core.errors import EvidenceError
+from gatewright.core.http import USER_AGENT
 from gatewright.core.text import json_line, shortened
 from gatewright.files.limits import MB
 
@@ -65,7 +65,7 @@ class GitHub:
             "Accept": "application/vnd.github+json",
             "Authorization": f"Bearer {self.token}",
             "Content-Type": "application/json",
-            "User-Agent": f"gatewright/{__version__}",
+            "User-Agent": USER_AGENT,
         }
         # Without a handler for redirects, which would take the token to another host.
         opener = OpenerDirector()

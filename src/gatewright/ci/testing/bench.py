@@ -62,7 +62,7 @@ class Bench:
             try:
                 cases += read_junit(file, self.redactor)
             except InputError as error:
-                faults.append(self.redactor.text(f"{error.where}: {error.problem}"))
+                faults.append(self.redactor.text(error.headline))
         return cases, next(iter(faults), None)
 
     def _add_coverage(self, result: StepResult, patterns: list[str], outputs: Outputs, folder: Path) -> None:
@@ -73,7 +73,7 @@ class Bench:
                 for file in files:
                     self.coverage.add(file, folder)
             except InputError as error:
-                self.notes.append(f"Coverage of {result.name} is missing: {error.where}: {error.problem}.")
+                self.notes.append(f"Coverage of {result.name} is missing: {error.headline}.")
 
     def _keep_artifacts(
         self, result: StepResult, patterns: list[str], outputs: Outputs, folder: Path

@@ -16,9 +16,10 @@ from gatewright.promptfoo.importing.providers import Provider, Providers
 from gatewright.promptfoo.importing.tests import Tests
 from gatewright.promptfoo.importing.variables import Variables, literal
 from gatewright.promptfoo.importing.writing import write_suite
-from gatewright.promptfoo.scripts import javascript_sources, script_in
+from gatewright.promptfoo.scripts import script_in
 from gatewright.promptfoo.target import OUTPUT, PREFIX, SUFFIX
 from gatewright.suite.lanes import LANES, SMOKE
+from gatewright.targets.apps.javascript import javascript_sources
 from gatewright.targets.python.sources import project_sources
 
 _KEYS = (

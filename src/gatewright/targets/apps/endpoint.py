@@ -8,12 +8,12 @@ from typing import Any
 from yarl import URL
 
 from gatewright.core.failure import Category, Failure
+from gatewright.core.http import retry_after
 from gatewright.core.redaction import names_a_secret
 from gatewright.core.text import well_formed
 from gatewright.suite.environment import Environment
 from gatewright.suite.section import Section
 from gatewright.suite.template import Template
-from gatewright.targets.rejections import retry_after
 from gatewright.targets.transport import conceal_credentials, parse_url
 
 Headers = dict[str, str | bool]

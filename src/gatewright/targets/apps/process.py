@@ -1,14 +1,14 @@
 """A child process in a group of its own, so that whatever it starts ends with it."""
 
 import asyncio
-import os
 import signal
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Any, cast
 
 from gatewright.targets.answers import MAX_ANSWER_BYTES
 from gatewright.targets.apps.program import Program
+from gatewright.targets.process_group import signal_group
 
 _REAP_SECONDS = 5
 
@@ -42,11 +42,7 @@ class Process(asyncio.SubprocessProtocol):
         stdin.close()
 
     def signal_group(self, number: int) -> bool:
-        """False if no process is left in the group."""
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, number)
-            return True
-        return False
+        return signal_group(self.pid, number)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)

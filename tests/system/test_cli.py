@@ -17,6 +17,17 @@ def test_init_writes_a_suite_that_runs_and_overwrites_nothing(project):
     assert project.cli("init", out=False).code == 2
 
 
+def test_init_tells_a_program_what_it_wrote_and_what_is_next(project):
+    said = json.loads(project.cli("init", "evals", "--json", out=False).printed)
+    assert sorted(said["written"]) == sorted(f"evals/{each.name}" for each in project.folder.glob("evals/*"))
+    assert said["todo"] == ["gatewright run evals/gatewright.yaml"]
+
+
+def test_ci_ends_a_problem_before_its_remedy_begins(project):
+    ran = project.cli("ci", "--lane", "static")
+    assert (ran.code, "there is no such suite. Name one" in ran.printed) == (2, True)
+
+
 def test_the_workspace_ignores_itself_and_the_result_names_the_commit_and_job(project):
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
     project.cli("init", "evals", out=False)

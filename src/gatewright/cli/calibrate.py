@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from gatewright.cli.options import DEFAULT_SUITE, Db, Json
+from gatewright.cli.options import Db, Json, suite_at
 
 
 def calibrate(
@@ -35,7 +35,7 @@ def calibrate(
     from gatewright.cli.progress import progress_display
 
     on_interrupt(lambda: False)
-    suite = suite / DEFAULT_SUITE if suite and suite.is_dir() else suite
+    suite = suite and suite_at(suite)
     with progress_display() as on_progress:
         options = Options(suite, check, _listed(pass_labels), _listed(fail_labels), cache, db, on_progress)
         findings = calibrate(file, options)

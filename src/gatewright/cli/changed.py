@@ -9,15 +9,10 @@ def changed(since: Since = None, config: PipelinePath = None, as_json: Json = Fa
 
     from gatewright.ci.changes import find_changes
     from gatewright.ci.pipeline import Pipeline
-    from gatewright.cli.display import show_json
+    from gatewright.cli.display import show
     from gatewright.core.text import map_text, shortened, well_formed
-    from gatewright.reports import literal
 
     changes = find_changes(Pipeline.load(config), since)
-    if as_json:
-        # A file's name need not be text.
-        show_json(map_text(to_builtins(changes), well_formed))
-        return
     lines = [changes.reason]
     if changes.docs_only:
         lines.append("Only documentation has changed.")
@@ -27,4 +22,5 @@ def changed(since: Since = None, config: PipelinePath = None, as_json: Json = Fa
     ]
     if changes.unclaimed:
         lines.append(f"In no service or suite: {shortened(', '.join(changes.unclaimed), 300)}")
-    print(*map(literal, lines), sep="\n")
+    # A file's name need not be text.
+    show(map_text(to_builtins(changes), well_formed), lines, as_json=as_json)

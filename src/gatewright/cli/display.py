@@ -3,6 +3,7 @@
 import os
 import sys
 import traceback
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import msgspec
@@ -31,6 +32,19 @@ def show_outcome(outcome: Outcome, *, as_json: bool) -> None:
         print(f"\nReport: {literal(shown(outcome.folder / 'report.html'))}")
 
 
+def show(value: Any, lines: Iterable[str], *, as_json: bool) -> None:
+    """What a command has to report, for a program or for a person."""
+    if as_json:
+        show_json(value)
+    else:
+        show_lines(lines)
+
+
+def show_lines(lines: Iterable[str]) -> None:
+    """No line can move the cursor or forge another."""
+    print(*map(literal, lines), sep="\n")
+
+
 def show_json(value: Any) -> None:
     """As UTF-8, whatever the locale."""
     sys.stdout.flush()
@@ -39,8 +53,7 @@ def show_json(value: Any) -> None:
 
 def show_error(error: GatewrightError) -> None:
     redact = Environment().redactor().text
-    place = f"{error.where}: " if error.where else ""
-    print(literal(redact(f"error: {place}{error.problem}")), file=sys.stderr)
+    print(literal(redact(f"error: {error.headline}")), file=sys.stderr)
     if error.fix:
         print(f"  {literal(redact(error.fix))}", file=sys.stderr)
 

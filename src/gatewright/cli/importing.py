@@ -18,24 +18,20 @@ def promptfoo(
     """Import a promptfoo config. Exit 1 if a part of it cannot be carried over."""
     from dataclasses import asdict
 
-    from gatewright.cli.display import show_json
+    from gatewright.cli.display import show
     from gatewright.files.text import shown
     from gatewright.promptfoo.importing import import_config
-    from gatewright.reports import literal
 
     imported = import_config(file, out, force=force)
     suite = shown(imported.suite)
-    if as_json:
-        show_json(asdict(imported) | {"suite": suite})
-    else:
-        lines = [
-            f"Wrote {suite}. Cases: {imported.cases:,}. Targets: {imported.targets}.",
-            *(f"note: {note}" for note in imported.notes),
-            *(f"not carried over: {loss}" for loss in imported.losses),
-            "The suite lists these as `not-imported`, and does not run until you settle and delete each."
-            if imported.losses
-            else f"Next: gatewright run {suite}; and to gate pull requests: gatewright init --github {suite}",
-        ]
-        print(*map(literal, lines), sep="\n")
+    lines = [
+        f"Wrote {suite}. Cases: {imported.cases:,}. Targets: {imported.targets}.",
+        *(f"note: {note}" for note in imported.notes),
+        *(f"not carried over: {loss}" for loss in imported.losses),
+        "The suite lists these as `not-imported`, and does not run until you settle and delete each."
+        if imported.losses
+        else f"Next: gatewright run {suite}; and to gate pull requests: gatewright init --github {suite}",
+    ]
+    show(asdict(imported) | {"suite": suite}, lines, as_json=as_json)
     if imported.losses:
         raise SystemExit(1)

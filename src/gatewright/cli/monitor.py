@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from gatewright.cli.options import DEFAULT_SUITE, Db, Json, SuitePath
+from gatewright.cli.options import DEFAULT_SUITE, Db, Json, SuitePath, suite_at
 
 if TYPE_CHECKING:
     from gatewright.monitor.rounds import Monitor, Round
@@ -33,7 +33,7 @@ def monitor(
     from contextlib import ExitStack
     from time import time
 
-    from gatewright.cli.display import show_json
+    from gatewright.cli.display import show
     from gatewright.cli.process import on_interrupt
     from gatewright.core.errors import EvidenceError, GatewrightError, InputError
     from gatewright.experiment.workspace import Workspace
@@ -51,7 +51,7 @@ def monitor(
     on_interrupt(lambda: False)
     environment = Environment()
     try:
-        loaded = Suite.load(suite / DEFAULT_SUITE if suite.is_dir() else suite, environment)
+        loaded = Suite.load(suite_at(suite), environment)
         with Workspace(loaded.section.folder, db) as workspace, ExitStack() as cleanup:
             watch = Watch(loaded, workspace, cleanup)
             rounds = Monitor(watch, scope, file, once=once or freeze)
@@ -61,16 +61,14 @@ def monitor(
                         "--freeze", " ".join(problems), "Nothing was frozen. Remove the cause."
                     )
                 records = status.freeze(watch, time(), scope).records
-                show_json({"records": records}) if as_json else print(
-                    f"Froze a reference of {records:,} records."
-                )
+                show({"records": records}, [f"Froze a reference of {records:,} records."], as_json=as_json)
             elif once:
                 _show(done := rounds.round(), as_json)
                 raise SystemExit(done.exit_code)
             else:
                 _keep_watch(rounds, watch.settings.interval, as_json)
     except GatewrightError as error:
-        raise type(error)(*map(environment.redactor().message, error.args)) from None
+        raise error.redacted(environment.redactor().message) from None
 
 
 def _keep_watch(rounds: "Monitor", interval: float, as_json: bool) -> None:
@@ -99,10 +97,9 @@ def _show(done: "Round", as_json: bool, *, compact: bool = False) -> None:
 
     from msgspec import to_builtins
 
-    from gatewright.cli.display import show_json
+    from gatewright.cli.display import show
     from gatewright.core.text import json_line
     from gatewright.monitor.summary import round_lines
-    from gatewright.reports import literal
 
     data = {
         "exit_code": done.exit_code,
@@ -110,12 +107,10 @@ def _show(done: "Round", as_json: bool, *, compact: bool = False) -> None:
         **vars(done.gathered),
         "alerts": done.alerts,
     }
-    if not as_json:
-        print(*map(literal, round_lines(done)), sep="\n")
-    elif compact:
+    if as_json and compact:
         sys.stdout.buffer.write(json_line(data) + b"\n")
     else:
-        show_json(data)
+        show(data, round_lines(done), as_json=as_json)
     sys.stdout.flush()
 
 

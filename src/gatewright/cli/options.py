@@ -35,3 +35,8 @@ Since = Annotated[
     str | None,
     Option(metavar="REF", help="Default: a pull request's merge base, or else the last deploy tag."),
 ]
+
+
+def suite_at(place: Path) -> Path:
+    """A folder stands for the suite in it."""
+    return place / DEFAULT_SUITE if place.is_dir() else place

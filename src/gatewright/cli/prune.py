@@ -19,11 +19,10 @@ def prune(
     as_json: Json = False,
 ) -> None:
     """Remove inputs, answers and notes from the store. Digests, scores and figures stay."""
-    from gatewright.cli.display import show_json
+    from gatewright.cli.display import show
     from gatewright.core.errors import InputError
     from gatewright.core.numbers import count
     from gatewright.experiment.workspace import Workspace
-    from gatewright.reports import literal
     from gatewright.retention.pruning import Pruning
 
     if older_than is None and not subject:
@@ -38,13 +37,13 @@ def prune(
     with Workspace.only_one(db) as workspace:
         reach = Pruning(workspace, before, subject).carry_out(remove=yes)
         where = workspace.database.where
-    if as_json:
-        show_json(reach)
-        return
-    print(literal(f"{'Removed' if yes else 'Would remove'} from {where} the content of:"))
-    print(f"  {count(reach.cases, 'case')} and their trials, in {count(reach.runs, 'run')}")
-    print(f"  {count(reach.production_records, 'production record')}")
-    print(f"  {count(reach.review_items, 'review item')}")
-    print(f"  {count(reach.cached_answers, 'cached answer')}")
+    lines = [
+        f"{'Removed' if yes else 'Would remove'} from {where} the content of:",
+        f"  {count(reach.cases, 'case')} and their trials, in {count(reach.runs, 'run')}",
+        f"  {count(reach.production_records, 'production record')}",
+        f"  {count(reach.review_items, 'review item')}",
+        f"  {count(reach.cached_answers, 'cached answer')}",
+    ]
     if not yes:
-        print("Nothing has changed. Add --yes to go ahead, which cannot be undone.")
+        lines.append("Nothing has changed. Add --yes to go ahead, which cannot be undone.")
+    show(reach, lines, as_json=as_json)

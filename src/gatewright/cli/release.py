@@ -55,5 +55,5 @@ def release(
             print(f"  {literal(line)}", file=sys.stderr)
         raise SystemExit(refusal.exit_code) from None
     except GatewrightError as error:
-        raise type(error)(*map(redact, error.args)) from None
+        raise error.redacted(redact) from None
     show_json(to_builtins(outcome)) if as_json else say(outcome.summary)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from gatewright.cli.options import DEFAULT_SUITE, Db, Json
+from gatewright.cli.options import DEFAULT_SUITE, Db, Json, suite_at
 
 if TYPE_CHECKING:
     from gatewright.review.desk import Desk
@@ -26,13 +26,15 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Queue a sample of a run's answers, of every arm."""
+    from gatewright.cli.display import show
     from gatewright.core.numbers import count
     from gatewright.review.from_runs import queue_run
     from gatewright.store import Runs
 
     with _desk(suite, db) as desk:
         added = queue_run(Runs(desk.database).of_suite(run_id, desk.name), only, cases)
-    _show({"added": added}, as_json, f"Queued {count(added, 'new answer')}. Review them in: gatewright serve")
+    line = f"Queued {count(added, 'new answer')}. Review them in: gatewright serve"
+    show({"added": added}, [line], as_json=as_json)
 
 
 @app.command()
@@ -40,6 +42,7 @@ def status(suite: _Suite = DEFAULT_SUITE, db: Db = None, as_json: Json = False) 
     """Show the queue, the decisions, and how well reviewers agree."""
     from msgspec import to_builtins
 
+    from gatewright.cli.display import show
     from gatewright.core.numbers import score
     from gatewright.review.summary import summarise
 
@@ -53,7 +56,7 @@ def status(suite: _Suite = DEFAULT_SUITE, db: Db = None, as_json: Json = False) 
         lines.append(
             f"{' and '.join(pair.reviewers)}: {pair.items:,} items, agreement {agreed}, kappa {kappa}."
         )
-    _show(counts | to_builtins(summary), as_json, *lines)
+    show(counts | to_builtins(summary), lines, as_json=as_json)
 
 
 @app.command()
@@ -63,6 +66,7 @@ def export(
     db: Db = None,
 ) -> None:
     """Write a row for each decision."""
+    from gatewright.cli.display import show_lines
     from gatewright.files.writing import replace_text
     from gatewright.review.exports import csv_lines
 
@@ -70,7 +74,7 @@ def export(
     with _desk(suite, db) as desk:
         lines = list(csv_lines(desk.decided(), desk.settings.rubric))
     replace_text(file, "".join(lines))
-    _show(None, False, f"Decisions written to {file}: {len(lines) - 1:,}.")
+    show_lines([f"Decisions written to {file}: {len(lines) - 1:,}."])
 
 
 @app.command()
@@ -85,6 +89,7 @@ def labels(
     db: Db = None,
 ) -> None:
     """Write people's labels as `gatewright calibrate` reads them."""
+    from gatewright.cli.display import show_lines
     from gatewright.core.text import json_line
     from gatewright.files.writing import replace_text
     from gatewright.review.labels import labels_for
@@ -99,7 +104,7 @@ def labels(
     if left_out := len(found) - len(rows):
         why = "The judge sent them to review, so they would skew its figures"
         lines.append(f"Left out: {left_out:,}. {why}. To tune it on them, add --all.")
-    _show(None, False, *lines)
+    show_lines(lines)
 
 
 @app.command("to-cases")
@@ -110,11 +115,12 @@ def to_cases(
     as_json: Json = False,
 ) -> None:
     """Add the production answers and drafts that people rejected or rewrote to the dataset."""
+    from gatewright.cli.display import show
     from gatewright.review.to_cases import add_cases, failures
 
     with _desk(suite, db) as desk:
         added = add_cases(desk, failures(desk), critical=critical)
-    _show(added, as_json, *added.lines())
+    show(added, added.lines(), as_json=as_json)
 
 
 @contextmanager
@@ -124,7 +130,7 @@ def _desk(suite: Path, db: str | None) -> Iterator["Desk"]:
     from gatewright.suite.environment import Environment
     from gatewright.suite.settings import Suite
 
-    loaded = Suite.load(suite / DEFAULT_SUITE if suite.is_dir() else suite, Environment(offline=True))
+    loaded = Suite.load(suite_at(suite), Environment(offline=True))
     with Workspace(loaded.section.folder, db) as workspace:
         yield Desk(workspace.database, loaded)
 
@@ -134,13 +140,3 @@ def _require_suffix(file: Path, suffix: str) -> None:
 
     if file.suffix.lower() != suffix:
         raise InputError(str(file), f"this writes a {suffix} file", f"Name it {file.with_suffix(suffix)}.")
-
-
-def _show(data: object, as_json: bool, *lines: str) -> None:
-    from gatewright.cli.display import show_json
-    from gatewright.reports import literal
-
-    if as_json:
-        show_json(data)
-    else:
-        print(*map(literal, lines), sep="\n")

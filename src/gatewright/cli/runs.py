@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from gatewright.cli.options import DEFAULT_SUITE, Cache, Db, FailOn, Json, Out, Ray, SuitePath
+from gatewright.cli.options import DEFAULT_SUITE, Cache, Db, FailOn, Json, Out, Ray, SuitePath, suite_at
 
 if TYPE_CHECKING:
     from gatewright.experiment.run import Experiment
@@ -96,7 +96,7 @@ def carry_out(kind: "type[Experiment]", suite: Path, as_json: bool, **options: A
     from gatewright.cli.progress import progress_display
     from gatewright.experiment.run import RunOptions
 
-    path = suite / DEFAULT_SUITE if suite.is_dir() else suite
+    path = suite_at(suite)
     # An app's own prints must not end up inside the JSON.
     with redirect_stdout(sys.stderr) if as_json else nullcontext(), progress_display() as on_progress:
         experiment = kind.of_file(path, RunOptions(on_progress=on_progress, **options))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from gatewright.cli.options import DEFAULT_SUITE, Db
+from gatewright.cli.options import DEFAULT_SUITE, Db, suite_at
 
 if TYPE_CHECKING:
     from gatewright.experiment.workspace import Workspace
@@ -69,7 +69,7 @@ def serve(
 def suite_file(suite: Path | None) -> Path | None:
     if suite is None:
         return DEFAULT_SUITE if DEFAULT_SUITE.is_file() else None
-    return suite / DEFAULT_SUITE if suite.is_dir() else suite
+    return suite_at(suite)
 
 
 def workspace_of(file: Path | None, db: str | None) -> "Workspace":
@@ -94,15 +94,15 @@ def _site(suite: Path | None, db: str | None, cleanup: ExitStack) -> "Site":
 
 
 def _import(path: Path, site: "Site") -> None:
+    from gatewright.cli.display import show_lines
     from gatewright.experiment.importing import import_run
-    from gatewright.reports import literal
 
     run = import_run(path, site.database)
     lines = [f"Imported run {run.run_id}." if run.added else f"Run {run.run_id} is in the store already."]
     lines += run.notes
     if not site.desk or site.desk.name != run.suite:
         lines.append(f"To review it, serve a suite with `name: {run.suite}`.")
-    print(*map(literal, lines), sep="\n")
+    show_lines(lines)
 
 
 def _link(host: str, port: int, secret: str) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gatewright.cli.options import DEFAULT_SUITE
+from gatewright.cli.options import DEFAULT_SUITE, Json
 
 
 def init(
@@ -24,24 +24,29 @@ def init(
         list[str] | None, Option(metavar="NAME", help="A key that your app reads itself. Repeat it for more.")
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace workflows that exist.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Write a small suite that runs as it stands, or the workflows that run your suites."""
+    from gatewright.cli.display import show
     from gatewright.core.errors import InputError
     from gatewright.experiment.starter import write_starter
 
     if github:
-        _init_github(folder, runs_on, install_from, secret or [], force=force)
-        return
-    if runs_on or install_from or secret or force:
+        written, todo = _init_github(folder, runs_on, install_from, secret or [], force=force)
+        lines = ["Wrote", *(f"  {path}" for path in written), "Still to do", *(f"  {each}" for each in todo)]
+    elif runs_on or install_from or secret or force:
         raise InputError("init", "these options are for workflows", "Add --github.")
-    written = write_starter(folder)
-    suite = "" if folder == Path() else f" {written[0]}"
-    print(f"Wrote {', '.join(map(str, written))}.\nNext: gatewright run{suite}")
+    else:
+        written = list(map(str, write_starter(folder)))
+        todo = ["gatewright run" if folder == Path() else f"gatewright run {written[0]}"]
+        lines = [f"Wrote {', '.join(written)}.", f"Next: {todo[0]}"]
+    show({"written": written, "todo": todo}, lines, as_json=as_json)
 
 
 def _init_github(
     place: Path, runs_on: str | None, install_from: str | None, secrets: list[str], *, force: bool
-) -> None:
+) -> tuple[list[str], list[str]]:
+    """The files that were written, and what is left to do."""
     from os.path import relpath
 
     from gatewright.ci.evaluations import pipeline_here
@@ -60,8 +65,7 @@ def _init_github(
     written = write_starter(place) if bare and suite != place and not suite.exists() else []
     workflows = scaffold(pipeline, bare, labels, source, keys)
     workflows.write(force=force)
-    print("Wrote", *(f"  {path}" for path in [*written, *workflows.files]), sep="\n")
-    print("Still to do", *(f"  {line}" for line in workflows.todo), sep="\n")
+    return [str(path) for path in [*written, *workflows.files]], list(workflows.todo)
 
 
 def schema(

@@ -25,7 +25,7 @@ def sync(
     as_json: Json = False,
 ) -> None:
     """Send the traces and scores that are pending. Exit 3 if any are left."""
-    from gatewright.cli.display import show_json
+    from gatewright.cli.display import show
     from gatewright.cli.process import on_interrupt
     from gatewright.core.errors import InputError
     from gatewright.core.result import ExitCode
@@ -46,18 +46,14 @@ def sync(
             delivery = give_up(workspace.database)
         else:
             delivery = deliver(workspace.database, timeout, redirect=redirect)
-    if as_json:
-        show_json(delivery)
-    else:
-        done = f"discarded: {delivery.discarded:,}" if discard else f"sent: {delivery.sent:,}"
-        _show(delivery, [] if status else [f"Spans and scores {done}."])
+    done = f"discarded: {delivery.discarded:,}" if discard else f"sent: {delivery.sent:,}"
+    heading = [] if status else [f"Spans and scores {done}."]
+    show(delivery, heading + _backlog_lines(delivery), as_json=as_json)
     raise SystemExit(int(ExitCode.INSUFFICIENT if delivery.backlog else ExitCode.OK))
 
 
-def _show(delivery: "Delivery", heading: list[str]) -> None:
-    from gatewright.reports import literal
-
-    lines = list(heading)
+def _backlog_lines(delivery: "Delivery") -> list[str]:
+    lines = []
     for each in delivery.backlog:
         owner = f"run {each.run_id}" if each.run_id else "no run"
         lines.append(f"{each.destination}, {owner}: {each.pending:,} pending, {each.rejected:,} rejected.")
@@ -67,4 +63,4 @@ def _show(delivery: "Delivery", heading: list[str]) -> None:
     lines += delivery.obstacles
     if not delivery.backlog:
         lines.append("Nothing is pending.")
-    print(*map(literal, lines), sep="\n")
+    return lines

@@ -40,17 +40,15 @@ def add(
 @app.command("list")
 def list_tokens(suite: _Suite = None, db: Db = None, as_json: Json = False) -> None:
     """Show the tokens' names and roles."""
-    from gatewright.cli.display import show_json
+    from gatewright.cli.display import show
 
     with _tokens(suite, db) as tokens:
         found = tokens.all()
-    if as_json:
-        return show_json(found)
     lines = [
         f"{each.name}: {', '.join(each.roles)}; since {datetime.fromtimestamp(each.created_at, UTC):%Y-%m-%d}"
         for each in found
     ]
-    return print("\n".join(lines) or "There are no tokens. Make one: gatewright token add NAME")
+    show(found, lines or ["There are no tokens. Make one: gatewright token add NAME"], as_json=as_json)
 
 
 @app.command()

@@ -5,12 +5,13 @@ import shutil
 import signal
 import socket
 import sys
-import time
 import venv
 
 import pytest
 
 from tests.support.repository import git
+from tests.support.server_process import free_port
+from tests.support.waiting import wait_for
 
 CASES = [{"id": f"c{n}", "input": "q", "expected": "new"} for n in range(2)]
 SERVER = """
@@ -38,11 +39,6 @@ def outputs(ran):
 
 def digest(ran, arm):
     return ran.manifest["arms"][arm]["digest"]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as placeholder:
-        return placeholder.getsockname()[1]
 
 
 @pytest.fixture(autouse=True)
@@ -253,18 +249,12 @@ def test_an_interrupted_run_leaves_nothing_and_resumes_at_its_commit(
         files = {path: path.read_bytes() for path in (project.folder / ".git").rglob("*") if path.is_file()}
         return files, repository.git("--no-optional-locks", "status", "--short")
 
-    def until(condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-
     before = state()
     with project.start("run", "--against", "main", env={"TMPDIR": str(temporary)}) as process:
-        until((signs / "old").exists)
+        wait_for((signs / "old").exists)
         process.send_signal(number)
         process.communicate(timeout=60)
-    until(lambda: not list(temporary.glob("gatewright-against-*")))
+    wait_for(lambda: not list(temporary.glob("gatewright-against-*")))
     assert state() == before
 
     (signs / "go").touch()

@@ -18,6 +18,7 @@ from aiohttp import web
 
 from tests.support.hostile_site import CSRF, PASSWORD, SESSION, TOKEN, WAYS, hostile_site
 from tests.support.parts import require
+from tests.support.waiting import wait_for
 
 FLOWS = f"""
 import asyncio
@@ -304,10 +305,3 @@ def alive(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
     return False
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)

@@ -1,16 +1,15 @@
 """An imported suite as the gate of a repository whose owner goes on editing the same files."""
 
-import subprocess
-
 import pytest
 
 from gatewright.ci.suite_files import files_read_by
 from tests.integration.test_promptfoo_import import HI, imported
+from tests.support.repository import git
 
 
 def commit(project):
-    for command in (["init"], ["add", "."], ["-c", "user.name=a", "-c", "user.email=a@b.c", "commit", "-m."]):
-        subprocess.run(["git", *command], cwd=project.folder, check=True, capture_output=True)
+    for command in (["init"], ["add", "."], ["commit", "-m."]):
+        git(project.folder, *command)
 
 
 @pytest.mark.parametrize(("prompt", "code"), [("Please: {{ say }}", 0), ("Silence.", 1)])

@@ -5,8 +5,9 @@ import socket
 import pytest
 
 from gatewright.core.errors import EvidenceError, InputError
-from tests.support.releases import APP, get, wait_for
+from tests.support.releases import APP, get
 from tests.support.repository import git
+from tests.support.waiting import wait_for
 
 
 def test_only_a_change_is_released_and_the_tag_holds_the_notes(released):

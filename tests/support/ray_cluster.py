@@ -8,12 +8,12 @@ import secrets
 import shutil
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.support.project import GATEWRIGHT, Project
+from tests.support.waiting import wait_for
 
 RAY = str(Path(sys.executable).with_name("ray"))
 ADDRESS = "127.0.0.1:6390"
@@ -24,14 +24,6 @@ _NODE = "--node-ip-address=127.0.0.1 --object-store-memory=100000000 --disable-u
 def can_isolate():
     tools = all(map(shutil.which, ("unshare", "nsenter", "ip", RAY)))
     return tools and subprocess.run(["unshare", "-nm", "true"], capture_output=True).returncode == 0
-
-
-def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
-    return found
 
 
 @contextmanager

@@ -12,7 +12,8 @@ import pytest
 from tests.support.parts import require
 from tests.support.processes import assert_ends
 from tests.support.project import Ran, echo_cases
-from tests.support.ray_cluster import ADDRESS, NODE_SECRET, Cluster, can_isolate, wait_for
+from tests.support.ray_cluster import ADDRESS, NODE_SECRET, Cluster, can_isolate
+from tests.support.waiting import wait_for
 
 NEEDS = "Ray's tests need the ray extra, iproute2, and the right to make namespaces"
 APP = {"python": "app.py:answer"}

@@ -5,8 +5,9 @@ import signal
 
 import pytest
 
-from tests.support.releases import APP, wait_for
+from tests.support.releases import APP
 from tests.support.repository import git
+from tests.support.waiting import wait_for
 
 
 def test_ten_releases_drop_no_request(released):

@@ -1,7 +1,6 @@
 """`gatewright serve` and `gatewright token`, as processes."""
 
 import signal
-import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -9,14 +8,8 @@ from threading import Thread
 import pytest
 
 from tests.support.chromium import chromium
+from tests.support.waiting import wait_for
 from tests.support.web import post_draft, serving
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])

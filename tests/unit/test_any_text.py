@@ -33,7 +33,7 @@ from gatewright.files.records import Records, read_records
 from gatewright.files.values import BadValueError, Numbers
 from gatewright.suite.environment import Environment, names_in
 from gatewright.suite.patterns import compile_path, compile_regex
-from gatewright.suite.template import Template
+from gatewright.suite.templating.template import Template
 from gatewright.targets.sse import Parser
 
 LAYOUT = Layout({"input": ["input"], "split": ["split"]}, ["input"], "", keep_others=True, bare="input")

@@ -5,8 +5,8 @@ import tracemalloc
 import pytest
 
 from gatewright.core.errors import InputError
-from gatewright.suite import sandbox
-from gatewright.suite.template import Template
+from gatewright.suite.templating import sandbox
+from gatewright.suite.templating.template import Template
 
 MB = 2**20
 VALUES = {"input": "a\tb\n" * 5000}

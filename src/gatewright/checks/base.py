@@ -10,7 +10,7 @@ from pydantic import Field, StrictBool
 from gatewright.core.answer import Answer
 from gatewright.core.case import Case
 from gatewright.suite.section import Section, Settings
-from gatewright.suite.template import Template
+from gatewright.suite.templating.template import Template
 from gatewright.targets import Host, Target
 
 CASE_NAMES = ("input", "expected", "metadata")

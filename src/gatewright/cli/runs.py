@@ -48,7 +48,7 @@ def run(
 ) -> None:
     """Run a suite's baseline and candidate on its cases, and decide."""
     from gatewright.experiment.run import Experiment
-    from gatewright.suite.blocking import CHOICES
+    from gatewright.suite.fail_on_regression import CHOICES
 
     options = {"lane": lane, "early_stop": early_stop, "reason": reason, "resume": resume, "ray": ray}
     options |= {"against": against, "live": live, "record": record}

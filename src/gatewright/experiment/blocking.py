@@ -12,8 +12,8 @@ from gatewright.experiment.plan import Plan
 from gatewright.experiment.split_uses import records_of
 from gatewright.experiment.workspace import Workspace
 from gatewright.policy.sufficiency import shortfalls
-from gatewright.suite.blocking import WHEN_STABLE, FailOnRegression
 from gatewright.suite.ci_event import current_event
+from gatewright.suite.fail_on_regression import WHEN_STABLE, FailOnRegression
 from gatewright.suite.lanes import LOAD, NIGHTLY, PROMOTION
 
 _STABLE, _REJECTED = "stable", "rejected"

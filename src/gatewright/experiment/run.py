@@ -27,8 +27,8 @@ from gatewright.reports import ARTIFACTS
 from gatewright.store import StoredRun
 from gatewright.store.runs import Carried
 from gatewright.store.transfer import portable
-from gatewright.suite.blocking import FailOnRegression
 from gatewright.suite.environment import Environment
+from gatewright.suite.fail_on_regression import FailOnRegression
 from gatewright.suite.lanes import LANES, LOAD, PROMOTION, STATIC
 from gatewright.suite.settings import Suite
 

@@ -13,7 +13,7 @@ from jinja2.visitor import NodeTransformer
 from gatewright.checks.values import json_in
 from gatewright.promptfoo.values import js_json, js_number, js_string, js_truth
 from gatewright.suite.environment import Environment
-from gatewright.suite.sandbox import Sandbox, limited_filters, metered, paid
+from gatewright.suite.templating.sandbox import Sandbox, limited_filters, metered, paid
 
 MARKUP = re.compile(r"\{[{%#]")
 _UNCLOSED = re.compile(r"\{%[^%]*$|\{\{[^}]*$|\{#[^#]*$", re.MULTILINE)

@@ -12,8 +12,8 @@ from gatewright.core.trial import BASELINE, CANDIDATE
 from gatewright.files.text import shown
 from gatewright.files.yaml import Document, load_yaml
 from gatewright.policy import Policy
-from gatewright.suite.blocking import FailOnRegression, StableAfter
 from gatewright.suite.environment import Environment
+from gatewright.suite.fail_on_regression import FailOnRegression, StableAfter
 from gatewright.suite.gates import Gates
 from gatewright.suite.lanes import Dollars, LaneOverrides, Repeats
 from gatewright.suite.originals import require_unchanged

@@ -14,7 +14,7 @@ from gatewright.core.answer import Answer
 from gatewright.core.errors import InputError
 from gatewright.core.failure import Category, Failure
 from gatewright.suite.section import Section
-from gatewright.suite.template import Template
+from gatewright.suite.templating.template import Template
 from gatewright.targets.apps.endpoint import Endpoint, Headers
 from gatewright.targets.apps.launcher import Launcher
 from gatewright.targets.apps.program import CommandLine, Program, Variables

@@ -12,7 +12,7 @@ from gatewright.core.extras import require_extra
 from gatewright.core.failure import EXTERNAL, Category, Failure
 from gatewright.core.text import map_text, well_formed
 from gatewright.suite.section import Section
-from gatewright.suite.template import Template
+from gatewright.suite.templating.template import Template
 from gatewright.targets.apps.endpoint import Endpoint, Headers
 from gatewright.targets.apps.program import CommandLine, Program, Variables
 from gatewright.targets.base import Host, Request, Target, TargetSettings

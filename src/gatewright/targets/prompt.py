@@ -7,7 +7,7 @@ from gatewright.core.text import as_text
 from gatewright.files.text import read_text, shown
 from gatewright.suite.environment import Environment
 from gatewright.suite.section import Section
-from gatewright.suite.template import Template
+from gatewright.suite.templating.template import Template
 
 if TYPE_CHECKING:
     from gatewright.hosted.prompts import ManagedPrompt

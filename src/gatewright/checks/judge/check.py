@@ -14,7 +14,7 @@ from gatewright.core.case import Case
 from gatewright.core.digest import digest
 from gatewright.core.errors import did_you_mean
 from gatewright.suite.section import Section, Settings
-from gatewright.suite.template import Template
+from gatewright.suite.templating.template import Template
 from gatewright.targets import Host
 from gatewright.targets.providers.chat_model import ChatModel
 from gatewright.targets.providers.options import ModelOptions

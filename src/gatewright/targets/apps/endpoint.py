@@ -13,7 +13,7 @@ from gatewright.core.redaction import names_a_secret
 from gatewright.core.text import well_formed
 from gatewright.suite.environment import Environment
 from gatewright.suite.section import Section
-from gatewright.suite.template import Template
+from gatewright.suite.templating.template import Template
 from gatewright.targets.transport import conceal_credentials, parse_url
 
 Headers = dict[str, str | bool]

@@ -12,8 +12,8 @@ from typing import Any
 
 from gatewright.app.scope import Scope
 from gatewright.core.errors import ExternalError
-from gatewright.targets.python.blocking import Blocking, Metered
 from gatewright.targets.python.handoffs import CALL_TASK
+from gatewright.targets.python.metering import Blocking, Metered
 from gatewright.targets.python.scopes import context_in
 from gatewright.targets.python.watch import Watch
 

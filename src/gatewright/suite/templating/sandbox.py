@@ -19,7 +19,7 @@ from gatewright.core.size import size_of
 from gatewright.core.text import as_text
 from gatewright.files.limits import MB
 from gatewright.suite.allowance import Deadline
-from gatewright.suite.growth import bits, grows, growth
+from gatewright.suite.templating.growth import bits, grows, growth
 
 TEMPLATE_SECONDS = 2
 MAX_MADE_BYTES = 64 * MB

@@ -10,8 +10,8 @@ from jinja2 import TemplateSyntaxError, meta
 
 from gatewright.core.errors import InputError, LimitError, did_you_mean
 from gatewright.core.text import as_text
-from gatewright.suite.sandbox import SANDBOX, defined, metered
 from gatewright.suite.section import Section
+from gatewright.suite.templating.sandbox import SANDBOX, defined, metered
 
 Render = Callable[[Mapping[str, Any]], Any]
 _MARKUP = re.compile(r"\{[{%#]")

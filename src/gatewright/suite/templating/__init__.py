@@ -1,0 +1,1 @@
+"""Users' Jinja templates, and the sandbox that bounds what they may do."""

@@ -23,6 +23,7 @@ from gatewright.reports.escaping import markdown_line
 from gatewright.suite.ci_event import current_event
 from gatewright.suite.environment import Environment
 from gatewright.suite.lanes import NIGHTLY, SMOKE, STATIC
+from gatewright.suite.location import DEFAULT_SUITE
 from gatewright.suite.section import Section
 from gatewright.suite.settings import Suite
 
@@ -60,7 +61,7 @@ def pipeline_here() -> Pipeline:
     return Pipeline.load(file) if file.is_file() else Pipeline.empty(file.parent)
 
 
-def guarding(suites: Sequence[Path], default: Path) -> Pipeline:
+def guarding(suites: Sequence[Path]) -> Pipeline:
     """The pipeline of the current folder, with just `suites` if any are named.
 
     Nobody has said what a suite that it does not list depends on, so any change may reach that one.
@@ -71,7 +72,7 @@ def guarding(suites: Sequence[Path], default: Path) -> Pipeline:
         return pipeline
     listed = {(folder / guard.suite).resolve(): guard for guard in pipeline.settings.suites}
     guards = []
-    for path in suites or [default]:
+    for path in suites or [DEFAULT_SUITE]:
         if not path.is_file():
             raise InputError(shown(path), "there is no such suite", "Name one, or write one: gatewright init")
         guards.append(listed.get(path.resolve()) or Guard(suite=path.as_posix(), paths=["."]))

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from gatewright.cli.options import Db, Json, suite_at
+from gatewright.cli.options import Db, Json
+from gatewright.suite.location import suite_at
 
 
 def calibrate(

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gatewright.cli.options import DEFAULT_SUITE, FailOn, Json
+from gatewright.cli.options import FailOn, Json
 
 
 def ci(
@@ -45,7 +45,7 @@ def ci(
     given = {"fail-on-regression": fail_on_regression, "reason": reason}
     options = [f"--{name}={value}" for name, value in given.items() if value]
     try:
-        pipeline = guarding(suites or [], DEFAULT_SUITE)
+        pipeline = guarding(suites or [])
         out = out or Workspace(Path()).own_folder() / "ci"
         with redirect_stdout(sys.stderr) if as_json else nullcontext():
             evaluated = list(Job(pipeline, lane, out, against, options, changed).run())

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from gatewright.cli.options import DEFAULT_SUITE, Json
+from gatewright.cli.options import Json
+from gatewright.suite.location import DEFAULT_SUITE
 
 app = typer.Typer(
     help="Check, split, freeze, push and pull a dataset.", no_args_is_help=True, rich_markup_mode=None

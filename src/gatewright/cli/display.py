@@ -4,24 +4,26 @@ import os
 import sys
 import traceback
 from collections.abc import Iterable
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import msgspec
 
 from gatewright.core.errors import GatewrightError
 from gatewright.core.text import json_line
-from gatewright.experiment.outcome import Outcome
 from gatewright.files.text import shown
 from gatewright.reports import literal, summary_lines
 from gatewright.suite.environment import Environment
 
+if TYPE_CHECKING:
+    from gatewright.experiment.outcome import Outcome
 
-def finish(outcome: Outcome, *, as_json: bool) -> NoReturn:
+
+def finish(outcome: "Outcome", *, as_json: bool) -> NoReturn:
     show_outcome(outcome, as_json=as_json)
     raise SystemExit(int(outcome.result.exit_code))
 
 
-def show_outcome(outcome: Outcome, *, as_json: bool) -> None:
+def show_outcome(outcome: "Outcome", *, as_json: bool) -> None:
     if outcome.error:
         show_error(outcome.error)
     if as_json:

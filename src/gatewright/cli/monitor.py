@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from gatewright.cli.options import DEFAULT_SUITE, Db, Json, SuitePath, suite_at
+from gatewright.cli.options import Db, Json, SuitePath
+from gatewright.suite.location import DEFAULT_SUITE, suite_at
 
 if TYPE_CHECKING:
     from gatewright.monitor.rounds import Monitor, Round

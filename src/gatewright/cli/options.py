@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-DEFAULT_SUITE = Path("gatewright.yaml")
-
 SuitePath = Annotated[Path, Argument(metavar="[SUITE]", help="The suite file.")]
 Out = Annotated[
     Path | None,
@@ -35,8 +33,3 @@ Since = Annotated[
     str | None,
     Option(metavar="REF", help="Default: a pull request's merge base, or else the last deploy tag."),
 ]
-
-
-def suite_at(place: Path) -> Path:
-    """A folder stands for the suite in it."""
-    return place / DEFAULT_SUITE if place.is_dir() else place

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from gatewright.cli.options import DEFAULT_SUITE, Db, Json, suite_at
+from gatewright.cli.options import Db, Json
+from gatewright.suite.location import DEFAULT_SUITE, suite_at
 
 if TYPE_CHECKING:
     from gatewright.review.desk import Desk

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from gatewright.cli.options import DEFAULT_SUITE, Cache, Db, FailOn, Json, Out, Ray, SuitePath, suite_at
+from gatewright.cli.options import Cache, Db, FailOn, Json, Out, Ray, SuitePath
+from gatewright.suite.location import DEFAULT_SUITE, suite_at
 
 if TYPE_CHECKING:
     from gatewright.experiment.run import Experiment

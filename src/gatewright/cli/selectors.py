@@ -4,8 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
-from gatewright.cli.options import DEFAULT_SUITE, Db, Json, Out, SuitePath
+from gatewright.cli.options import Db, Json, Out, SuitePath
 from gatewright.cli.runs import carry_out
+from gatewright.suite.location import DEFAULT_SUITE
 
 
 def selectors(

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from gatewright.cli.options import DEFAULT_SUITE, Db, suite_at
+from gatewright.cli.options import Db
+from gatewright.cli.stores import suite_file, workspace_of
 
 if TYPE_CHECKING:
-    from gatewright.experiment.workspace import Workspace
     from gatewright.web.site import Site
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -64,21 +64,6 @@ def serve(
         _announce(site, owner, _link(host, listener.getsockname()[1], secret))
         with suppress(KeyboardInterrupt):
             server.run([listener])
-
-
-def suite_file(suite: Path | None) -> Path | None:
-    if suite is None:
-        return DEFAULT_SUITE if DEFAULT_SUITE.is_file() else None
-    return suite_at(suite)
-
-
-def workspace_of(file: Path | None, db: str | None) -> "Workspace":
-    from gatewright.core.errors import InputError
-    from gatewright.experiment.workspace import Workspace
-
-    if file and not file.is_file():
-        raise InputError(str(file), "there is no such suite", "Check the path, or write one: gatewright init")
-    return Workspace(file.parent if file else Path(), db) if file or db else Workspace.nearest()
 
 
 def _site(suite: Path | None, db: str | None, cleanup: ExitStack) -> "Site":

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from gatewright.cli.options import DEFAULT_SUITE, Json
+from gatewright.cli.options import Json
+from gatewright.suite.location import DEFAULT_SUITE
 
 
 def init(

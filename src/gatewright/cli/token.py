@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from gatewright.cli.options import Db, Json
-from gatewright.cli.serve import suite_file, workspace_of
+from gatewright.cli.stores import suite_file, workspace_of
 
 if TYPE_CHECKING:
     from gatewright.store.tokens import Tokens

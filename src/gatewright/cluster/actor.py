@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from gatewright import __version__
 from gatewright.cluster.parcel import Setup
-from gatewright.core.errors import EvidenceError, GatewrightError
+from gatewright.core.errors import EvidenceError, GatewrightError, described
 from gatewright.remote.messages import Farewell, Reply
 from gatewright.remote.worker import Worker
 from gatewright.suite.environment import Environment
@@ -52,7 +52,7 @@ class Actor:
 
 
 def _explain(error: Exception) -> EvidenceError:
-    where, problem, fix = "--ray", f"{type(error).__name__}: {error}", ""
+    where, problem, fix = "--ray", described(error), ""
     if isinstance(error, GatewrightError):
         where, problem, fix = error.where, error.problem, error.fix
     return EvidenceError(where, f"on the worker at {socket.gethostname()}, {problem}", fix)

@@ -14,7 +14,7 @@ from ray.exceptions import AuthenticationError
 
 from gatewright.cluster.link import LOCAL
 from gatewright.cluster.pool import Pool
-from gatewright.core.errors import EvidenceError, GatewrightError
+from gatewright.core.errors import EvidenceError, GatewrightError, described
 from gatewright.remote.child import serve
 from gatewright.remote.messages import Delivery, Farewell
 from gatewright.targets.python.patching import wrap
@@ -30,7 +30,7 @@ class Driver:
         except GatewrightError as error:
             return error
         except Exception as error:
-            return EvidenceError("--ray", f"Ray failed: {type(error).__name__}: {error}")
+            return EvidenceError("--ray", f"Ray failed: {described(error)}")
 
     async def join(self, address: str, folder: str) -> None:
         options = _local_options(folder) if address == LOCAL else {}

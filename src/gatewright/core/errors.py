@@ -60,6 +60,11 @@ class ExternalError(Exception):
     """
 
 
+def described(error: BaseException) -> str:
+    """An exception that is not ours, whose message may mean nothing without its type."""
+    return f"{type(error).__name__}: {error}"
+
+
 def did_you_mean(name: str, valid: Iterable[str]) -> str:
     """The remedy for a name that does not exist."""
     names = sorted(valid)

@@ -12,9 +12,8 @@ from gatewright.files.records import YAML
 from gatewright.files.text import shown
 from gatewright.files.yaml import load_yaml
 from gatewright.suite.environment import Environment
+from gatewright.suite.location import DEFAULT_SUITE, suite_at
 from gatewright.suite.settings import DatasetSettings, HostedDatasetSettings, Suite
-
-_SUITE_NAME = "gatewright.yaml"
 
 
 def open_dataset(suite: Suite, on_fault: OnFault = refuse) -> Dataset:
@@ -79,7 +78,7 @@ class Source:
     @classmethod
     def find(cls, path: Path, suite_path: Path | None = None) -> "Source":
         """`path` is a dataset, a suite, or a suite's folder."""
-        if path.is_dir() or path.name == _SUITE_NAME or _holds_settings(path):
+        if path.is_dir() or path.name == DEFAULT_SUITE.name or _holds_settings(path):
             return cls._of(suite_path or path)
         if suite_path is None:
             return cls._naming(path) or cls(path)
@@ -112,7 +111,7 @@ class Source:
 
     @classmethod
     def _of(cls, path: Path) -> "Source":
-        suite = Suite.load(path / _SUITE_NAME if path.is_dir() else path, Environment(offline=True))
+        suite = Suite.load(suite_at(path), Environment(offline=True))
         return cls(dataset_file(suite), suite, suite.environment)
 
     @classmethod
@@ -120,9 +119,9 @@ class Source:
         """The nearest suite that reads this file: beside it, above it, here, or in a sibling folder."""
         folder = file.parent.resolve()
         nearby = [
-            *(each / _SUITE_NAME for each in (*folders_up(folder), Path())),
+            *(each / DEFAULT_SUITE for each in (*folders_up(folder), Path())),
             *sorted(each for suffix in YAML for each in folder.glob(f"*{suffix}")),
-            *sorted(folder.parent.glob(f"*/{_SUITE_NAME}")),
+            *sorted(folder.parent.glob(f"*/{DEFAULT_SUITE}")),
         ]
         for path in nearby:
             try:

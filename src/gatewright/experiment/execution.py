@@ -127,4 +127,4 @@ class Execution(ABC):
         return decision
 
     def _store_failed(self, error: EvidenceError) -> None:
-        self.stop(Status.INTERRUPTED, str(error))
+        self.stop(Status.INTERRUPTED, error.sentences)

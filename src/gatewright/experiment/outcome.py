@@ -44,7 +44,7 @@ def publish_error(
         redactor.text(error.where), redactor.message(error.problem), redactor.message(error.fix)
     )
     status = Status.BLOCKED_EXTERNAL if isinstance(error, EvidenceError) else Status.INVALID
-    result = run.without_evidence(status, str(error))
+    result = run.without_evidence(status, error.sentences)
     try:
         return replace(publish(RunRecord(result, {}), workspace), error=error)
     except EvidenceError:

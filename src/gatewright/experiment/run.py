@@ -225,7 +225,7 @@ class Experiment:
         except GatewrightError as error:
             status = Status.INVALID if isinstance(error, InputError) else Status.BLOCKED_EXTERNAL
             with suppress(EvidenceError):  # the store may be what failed
-                runs.finish(provenance.without_evidence(status, plan.redactor.message(str(error))))
+                runs.finish(provenance.without_evidence(status, plan.redactor.message(error.sentences)))
             # Exit 2 promises that nothing was spent.
             raise EvidenceError(*error.args) if execution.cases else error from None
         finally:

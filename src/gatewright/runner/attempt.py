@@ -3,7 +3,7 @@
 import asyncio
 
 from gatewright.core.answer import Answer
-from gatewright.core.errors import EvidenceError
+from gatewright.core.errors import EvidenceError, described
 from gatewright.core.failure import Category, Failure
 from gatewright.targets import Request, Target
 
@@ -17,4 +17,4 @@ async def attempt_within(seconds: float, target: Target, request: Request) -> An
     except EvidenceError:  # our own trouble, which must not score against the target
         raise
     except Exception as error:  # a fault in one attempt must not end the others
-        return Failure(Category.APP_ERROR, f"{type(error).__name__}: {error}")
+        return Failure(Category.APP_ERROR, described(error))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from gatewright.checks import Criterion, ModelCheck, Score, Unscored
 from gatewright.core.answer import Answer
 from gatewright.core.case import Case
-from gatewright.core.errors import LimitError
+from gatewright.core.errors import LimitError, described
 from gatewright.core.failure import EXTERNAL, Category, Failure
 from gatewright.core.result import Status
 from gatewright.core.trial import BASELINE, Attempt, answer_of
@@ -140,7 +140,7 @@ def _crashed(error: Exception) -> Unscored:
         return Unscored(str(error))
     if isinstance(error, TimeoutError):
         return Unscored("the check ran out of time")
-    return Unscored(f"the check crashed: {type(error).__name__}: {error}")
+    return Unscored(f"the check crashed: {described(error)}")
 
 
 def _judges(job: Job) -> list[tuple[Criterion, ModelCheck]]:

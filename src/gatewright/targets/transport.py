@@ -10,7 +10,7 @@ import msgspec
 from yarl import URL
 
 from gatewright.core.answer import Answer
-from gatewright.core.errors import InputError
+from gatewright.core.errors import InputError, described
 from gatewright.core.failure import Category, Failure
 from gatewright.core.http import LOOPBACK, USER_AGENT
 from gatewright.core.redaction import names_a_secret
@@ -79,9 +79,9 @@ class Transport:
             # A redirect would forward API keys to another host.
             reply = await self._session.post(url, data=body, headers=headers, allow_redirects=False)
         except NEVER_SENT as error:
-            return Failure(Category.UNREACHABLE, _described(error), billable=False)
+            return Failure(Category.UNREACHABLE, described(error), billable=False)
         except aiohttp.ClientError as error:
-            message = f"the request was sent, and no reply came: {_described(error)}"
+            message = f"the request was sent, and no reply came: {described(error)}"
             return Failure(self._on_drop, message, billable=self._on_drop is not Category.UNREACHABLE)
         try:
             return await read(reply)
@@ -124,8 +124,4 @@ def json_or_text(text: str) -> Any:
 
 
 def broke_off(error: aiohttp.ClientError) -> str:
-    return f"the reply broke off: {_described(error)}"
-
-
-def _described(error: aiohttp.ClientError) -> str:
-    return f"{type(error).__name__}: {error}"
+    return f"the reply broke off: {described(error)}"

@@ -7,6 +7,7 @@ from enum import Enum, auto
 import aiohttp
 from yarl import URL
 
+from gatewright.core.errors import described
 from gatewright.core.http import USER_AGENT, retry_after
 from gatewright.targets.transport import CONNECT_SECONDS, NEVER_SENT, ReplyTooLarge, proxy_for, read_bytes
 
@@ -56,7 +57,7 @@ async def exchange(url: URL, headers: Mapping[str, str], body: bytes | None = No
             content = bytes(await read_bytes(reply))
     except (aiohttp.ClientError, TimeoutError, ReplyTooLarge) as error:
         fate = Fate.BUSY if isinstance(error, NEVER_SENT) else Fate.UNKNOWN
-        raise Undelivered(fate, f"{type(error).__name__}: {error}".removesuffix(": ")) from None
+        raise Undelivered(fate, described(error).removesuffix(": ")) from None
     if reply.status >= 300:
         fate = _FATES.get(reply.status, Fate.UNKNOWN if reply.status >= 500 else Fate.MISDIRECTED)
         advice = f" (check {_TO_CHECK.get(reply.status, 'the address')})" if fate is Fate.MISDIRECTED else ""

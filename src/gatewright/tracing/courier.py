@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from time import time
 
-from gatewright.core.errors import EvidenceError
+from gatewright.core.errors import EvidenceError, described
 from gatewright.store.outbox import BATCH_BYTES, Batch, Outbox
 from gatewright.tracing.client import Fate, Undelivered
 from gatewright.tracing.destination import Destination
@@ -41,7 +41,7 @@ class Courier:
             if drained:
                 await self._destination.find_links()
         except Exception as error:  # an export must never fail the trials
-            self.fault = self._printable(f"{type(error).__name__}: {error}")
+            self.fault = self._printable(described(error))
 
     async def _keep_sending(self, closing: asyncio.Event) -> bool:
         backoff = _FIRST_BACKOFF_SECONDS

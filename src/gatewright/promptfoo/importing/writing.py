@@ -8,6 +8,7 @@ from typing import Any
 from gatewright.core.errors import InputError
 from gatewright.files.text import shown
 from gatewright.files.writing import replace_text
+from gatewright.suite.location import DEFAULT_SUITE
 
 _HEAD = "# Imported from promptfoo. Paths are relative to this file.\n"
 _PLAIN = re.compile(r"(?!(?:true|false|null)$)[^\W\d](?:[\w ./!()'-]|:(?=\S))*(?<! )", re.IGNORECASE)
@@ -15,7 +16,7 @@ _SHORT = 90
 
 
 def write_suite(out: Path, suite: dict[str, Any], cases: list[dict[str, Any]], *, force: bool) -> Path:
-    path, dataset = out / "gatewright.yaml", out / suite["dataset"]
+    path, dataset = out / DEFAULT_SUITE, out / suite["dataset"]
     for file in (path, dataset):
         if file.exists() and not force:
             raise InputError(shown(file), "this file exists", "Choose another --out, or add --force.")

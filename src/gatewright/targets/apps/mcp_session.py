@@ -13,6 +13,7 @@ from mcp.shared.exceptions import SessionNotFoundError
 from mcp.types import CallToolResult, EmbeddedResource, TextContent, TextResourceContents
 
 from gatewright.core.answer import Answer
+from gatewright.core.errors import described
 from gatewright.core.failure import Category, Failure
 from gatewright.core.text import as_text
 from gatewright.targets.answers import MAX_ANSWER_BYTES
@@ -141,10 +142,10 @@ class Session:
         if isinstance(error, SessionNotFoundError):
             return Failure(Category.UNAVAILABLE, "the server has lost the session", billable=False)
         if isinstance(cause, _NEVER_SENT):
-            return Failure(Category.UNREACHABLE, f"{type(cause).__name__}: {cause}", billable=False)
+            return Failure(Category.UNREACHABLE, described(cause), billable=False)
         if isinstance(error, ConnectionClosedError):
             return Failure(Category.APP_ERROR, self._with_log(f"the server gave no reply ({error})"))
-        return Failure(Category.APP_ERROR, f"{type(error).__name__}: {error}")
+        return Failure(Category.APP_ERROR, described(error))
 
     def _with_log(self, message: str) -> str:
         return self._log.after(message) if self._log else message

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from gatewright.core.errors import InputError
-from gatewright.experiment.compare import compare
-from gatewright.experiment.importing import import_run
+from gatewright.experiment.comparison.compare import compare
+from gatewright.experiment.stored.importing import import_run
 from gatewright.experiment.workspace import Workspace
 from gatewright.reports import ARTIFACTS
 from gatewright.targets.python.target import PythonTarget

@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 from jsonschema import Draft202012Validator
 
-from gatewright.experiment.schemas import suite_schema
+from gatewright.experiment.authoring.schemas import suite_schema
 from gatewright.tracing import trial_ids
 from tests.support.exports import ECHO, VERDICT, assert_each_arrived_once, children, roots
 from tests.support.langfuse import PROJECT_ID, PUBLIC_KEY, SECRET_KEY

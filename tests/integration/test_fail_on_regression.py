@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gatewright.experiment.blocking import stable_windows
+from gatewright.experiment.conditions.blocking import stable_windows
 from tests.support.github import EVENTS, job_variables
 from tests.support.project import echo_cases
 from tests.support.repository import git

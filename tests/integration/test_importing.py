@@ -7,7 +7,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 
 from gatewright.core.errors import EvidenceError, InputError
-from gatewright.experiment.importing import import_run
+from gatewright.experiment.stored.importing import import_run
 from gatewright.experiment.workspace import Workspace
 from gatewright.store.browsing import RunFilter, list_runs
 from tests.support.desks import decide, waiting
@@ -95,7 +95,7 @@ def test_what_is_not_one_runs_artifacts_is_refused(project, compared, database, 
         for folder in "ab":
             two.writestr(f"{folder}/result.json", "{}")
     archive = zipped(compared)
-    monkeypatch.setattr("gatewright.experiment.importing.MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("gatewright.experiment.stored.importing.MAX_UNPACKED_BYTES", 1000)
     for path, problem in {
         project.folder: "has no result.json",
         compared.out / "report.md": "cannot be read as a zip",

@@ -8,8 +8,8 @@ import jsonschema
 import pytest
 from aiohttp import web
 
+from gatewright.experiment.authoring.schemas import result_schema, suite_schema
 from gatewright.experiment.run import RunOptions
-from gatewright.experiment.schemas import result_schema, suite_schema
 from gatewright.load import vitals
 from gatewright.load.run import LoadTest
 from tests.support.evidence import trial as made_trial

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from gatewright.core.errors import EvidenceError, InputError
 from gatewright.datasets.peers import inspect_logs, load_peer_results
-from gatewright.experiment.compare import compare
+from gatewright.experiment.comparison.compare import compare
 from gatewright.experiment.workspace import Workspace
 from gatewright.files.json_stream import JsonStream
 from tests.support.project import Ran

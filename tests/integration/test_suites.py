@@ -5,7 +5,7 @@ import json
 import jsonschema
 import pytest
 
-from gatewright.experiment.schemas import result_schema, suite_schema
+from gatewright.experiment.authoring.schemas import result_schema, suite_schema
 from tests.support.project import echo_cases
 
 SUITE = """\

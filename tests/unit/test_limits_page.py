@@ -43,7 +43,7 @@ ROWS = {
     "a request's body": "web.bodies:MAX_BODY_BYTES",
     "production records": "web.api.monitoring:MAX_BATCH",
     "an uploaded zip": "web.api.imports:MAX_UPLOAD_BYTES",
-    "a zip's": "experiment.importing:MAX_UNPACKED_BYTES",
+    "a zip's": "experiment.stored.importing:MAX_UNPACKED_BYTES",
     "a JUnit": "files.limits:MAX_WHOLE_BYTES",
     "an artifact": "files.limits:MAX_WHOLE_BYTES",
     "a command's log": "ci.steps:MAX_LOG_BYTES",

@@ -16,7 +16,7 @@ from gatewright.core.errors import GatewrightError, InputError
 from gatewright.core.redaction import Redactor
 from gatewright.core.trust import Trust
 from gatewright.curation.source import open_dataset
-from gatewright.experiment.hosting import host_for
+from gatewright.experiment.running.hosting import host_for
 from gatewright.experiment.workspace import Workspace
 from gatewright.files.lock import Lock
 from gatewright.files.text import shown
@@ -24,7 +24,7 @@ from gatewright.suite.environment import Environment
 from gatewright.suite.settings import Suite
 
 if TYPE_CHECKING:
-    from gatewright.experiment.execution import OnProgress
+    from gatewright.experiment.running.execution import OnProgress
 
 _NOT_RECORDED = "No trust was recorded: that takes running the judge, with --suite and an `output` column."
 _NEGATED = "The check is negated. Here pass means that the rubric holds, as it does for the judge."

@@ -12,9 +12,9 @@ from gatewright.core.errors import EvidenceError
 from gatewright.core.failure import EXTERNAL, Category
 from gatewright.core.numbers import dollars, score, share
 from gatewright.core.trial import CANDIDATE, Trial
-from gatewright.experiment.execution import Progress
-from gatewright.experiment.hosting import open_targets
-from gatewright.experiment.preflight import require_prices
+from gatewright.experiment.planning.preflight import require_prices
+from gatewright.experiment.running.execution import Progress
+from gatewright.experiment.running.hosting import open_targets
 from gatewright.runner.brake import Brake
 from gatewright.runner.budget import Budget
 from gatewright.runner.job import Job

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from gatewright.ci.pipeline import PipelineSettings, Service
-from gatewright.experiment.schemas import DRAFT
+from gatewright.experiment.authoring.schemas import DRAFT
 from gatewright.suite.section import Settings
 
 

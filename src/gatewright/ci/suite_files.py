@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gatewright.checks import Checklist
 from gatewright.curation.source import hosted_dataset, open_dataset
-from gatewright.experiment.hosting import host_for
+from gatewright.experiment.running.hosting import host_for
 from gatewright.experiment.workspace import Workspace
 from gatewright.files.lock import Lock
 from gatewright.suite.environment import Environment

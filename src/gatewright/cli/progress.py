@@ -7,7 +7,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gatewright.experiment.execution import Progress
+    from gatewright.experiment.running.execution import Progress
 
 _LINE_SECONDS = 10
 

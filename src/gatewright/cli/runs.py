@@ -77,8 +77,8 @@ def rescore(
     as_json: Json = False,
 ) -> None:
     """Score a stored run's answers with today's checks, as a new run. No target is called."""
-    from gatewright.experiment.rescoring import suite_of
     from gatewright.experiment.run import Experiment
+    from gatewright.experiment.stored.rescoring import suite_of
 
     carry_out(
         Experiment,
@@ -119,7 +119,7 @@ def compare(
 ) -> None:
     """Decide from two stored runs, or two score files of any tool."""
     from gatewright.cli.display import finish
-    from gatewright.experiment.compare import compare
+    from gatewright.experiment.comparison.compare import compare
     from gatewright.experiment.workspace import Workspace
 
     # NumPy's idle threads would spin on every core. No app runs here, so the setting reaches nobody else.
@@ -136,7 +136,7 @@ def report(
 ) -> None:
     """Show a stored run, and write its artifacts again."""
     from gatewright.cli.display import show_outcome
-    from gatewright.experiment.report import report
+    from gatewright.experiment.stored.report import report
     from gatewright.experiment.workspace import Workspace
 
     with Workspace.nearest(db, out) as workspace:

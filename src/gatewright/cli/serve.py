@@ -37,7 +37,7 @@ def serve(
         require_extra(module, "web", "serve")
 
     from gatewright.cli.process import on_interrupt
-    from gatewright.experiment.plan import exporter_of
+    from gatewright.experiment.planning.plan import exporter_of
     from gatewright.store.tokens import ROLES, new_secret
     from gatewright.web.access import Person
     from gatewright.web.app import create_app
@@ -80,7 +80,7 @@ def _site(suite: Path | None, db: str | None, cleanup: ExitStack) -> "Site":
 
 def _import(path: Path, site: "Site") -> None:
     from gatewright.cli.display import show_lines
-    from gatewright.experiment.importing import import_run
+    from gatewright.experiment.stored.importing import import_run
 
     run = import_run(path, site.database)
     lines = [f"Imported run {run.run_id}." if run.added else f"Run {run.run_id} is in the store already."]

@@ -30,7 +30,7 @@ def init(
     """Write a small suite that runs as it stands, or the workflows that run your suites."""
     from gatewright.cli.display import show
     from gatewright.core.errors import InputError
-    from gatewright.experiment.starter import write_starter
+    from gatewright.experiment.authoring.starter import write_starter
 
     if github:
         written, todo = _init_github(folder, runs_on, install_from, secret or [], force=force)
@@ -53,7 +53,7 @@ def _init_github(
     from gatewright.ci.evaluations import pipeline_here
     from gatewright.ci.github.origin import installed_from, source_given
     from gatewright.ci.github.scaffold import HOSTED, require_root, runner_labels, scaffold, secret_names
-    from gatewright.experiment.starter import write_starter
+    from gatewright.experiment.authoring.starter import write_starter
 
     require_root()
     labels = runner_labels(HOSTED if runs_on is None else runs_on)
@@ -75,7 +75,7 @@ def schema(
     """Print the JSON Schema of the suite, of result.json, or of gatewright.ci.yaml."""
     from gatewright.ci.schema import pipeline_schema
     from gatewright.cli.display import show_json
-    from gatewright.experiment.schemas import result_schema, suite_schema
+    from gatewright.experiment.authoring.schemas import result_schema, suite_schema
     from gatewright.release.settings import ReleaseSettings, ServiceRelease
 
     if of == "pipeline":

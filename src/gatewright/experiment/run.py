@@ -11,17 +11,18 @@ from gatewright.core.errors import EvidenceError, GatewrightError, InputError, d
 from gatewright.core.record import RunRecord
 from gatewright.core.result import DatasetSummary, Decision, Status
 from gatewright.curation.source import is_out_of_reach
-from gatewright.experiment import history, notes, people, rescoring, static
-from gatewright.experiment.blocking import Blocking
-from gatewright.experiment.evaluation import Evaluation
-from gatewright.experiment.execution import Execution, Progress
-from gatewright.experiment.hosting import host_for
+from gatewright.experiment.conditions.blocking import Blocking
+from gatewright.experiment.conditions.split_uses import Claim
 from gatewright.experiment.outcome import Outcome, publish, publish_error
-from gatewright.experiment.outsiders import refuse_paid_calls, refuse_paid_lane
-from gatewright.experiment.plan import Plan
-from gatewright.experiment.preflight import require_versions_apart
+from gatewright.experiment.planning import notes, static
+from gatewright.experiment.planning.outsiders import refuse_paid_calls, refuse_paid_lane
+from gatewright.experiment.planning.plan import Plan
+from gatewright.experiment.planning.preflight import require_versions_apart
 from gatewright.experiment.provenance import Provenance
-from gatewright.experiment.split_uses import Claim
+from gatewright.experiment.running.evaluation import Evaluation
+from gatewright.experiment.running.execution import Execution, Progress
+from gatewright.experiment.running.hosting import host_for
+from gatewright.experiment.stored import history, people, rescoring
 from gatewright.experiment.workspace import Workspace
 from gatewright.reports import ARTIFACTS
 from gatewright.store import StoredRun
@@ -35,7 +36,7 @@ from gatewright.suite.settings import Suite
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
-    from gatewright.experiment.against import Against
+    from gatewright.experiment.snapshot.against import Against
     from gatewright.tracing import Export
 
 Start = Callable[[Plan, StoredRun, "Export | None"], Execution]
@@ -150,7 +151,7 @@ class Experiment:
             return None
         if options.ray:
             raise InputError("--against", "the baseline's checkout cannot be sent to Ray", "Leave out --ray.")
-        from gatewright.experiment.against import Against
+        from gatewright.experiment.snapshot.against import Against
 
         return Against(suite, ref, before["commit"] if ref == before.get("ref") else None)
 

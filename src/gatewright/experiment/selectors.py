@@ -9,10 +9,10 @@ from gatewright.core.record import RunRecord
 from gatewright.core.result import Decision, ExitCode
 from gatewright.core.trial import CANDIDATE, Trial
 from gatewright.curation.source import open_dataset
-from gatewright.experiment.evaluation import Evaluation
-from gatewright.experiment.hosting import host_for
-from gatewright.experiment.plan import Plan, Replay
+from gatewright.experiment.planning.plan import Plan, Replay
 from gatewright.experiment.run import Experiment
+from gatewright.experiment.running.evaluation import Evaluation
+from gatewright.experiment.running.hosting import host_for
 from gatewright.runner.job import Job
 from gatewright.store import StoredRun
 from gatewright.suite.section import Section

@@ -14,8 +14,8 @@ from gatewright.core.answer import known_sum
 from gatewright.core.case import Case
 from gatewright.core.result import Decision, Status
 from gatewright.core.trial import CANDIDATE, LoadMark, Trial
-from gatewright.experiment.execution import Execution
-from gatewright.experiment.plan import Plan
+from gatewright.experiment.planning.plan import Plan
+from gatewright.experiment.running.execution import Execution
 from gatewright.load.app_tools import app_tools
 from gatewright.load.backlog import Backlog
 from gatewright.load.pacing import pace

@@ -7,9 +7,9 @@ from functools import partial
 
 from gatewright.core.digest import digest
 from gatewright.core.record import RunRecord
-from gatewright.experiment.hosting import host_for
-from gatewright.experiment.plan import Plan
+from gatewright.experiment.planning.plan import Plan
 from gatewright.experiment.run import Experiment
+from gatewright.experiment.running.hosting import host_for
 from gatewright.load.app_tools import validate_app_tools
 from gatewright.load.execution import LoadExecution, Script
 from gatewright.load.schedule import legs_of, load_settings

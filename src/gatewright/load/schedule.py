@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from math import ceil
 
-from gatewright.experiment.plan import Plan
-from gatewright.experiment.rules import limits_of
+from gatewright.experiment.planning.plan import Plan
+from gatewright.experiment.planning.rules import limits_of
 from gatewright.policy import PhasePlan
 from gatewright.suite.load import LoadSettings, Phase
 from gatewright.suite.section import Section

@@ -14,7 +14,7 @@ from gatewright.core.failure import EXTERNAL, Category
 from gatewright.core.result import Status
 from gatewright.core.review import JUDGE_FAILED_IT, JUDGE_GAVE_NO_VERDICT, judgements_of
 from gatewright.core.trial import Trial
-from gatewright.experiment.hosting import open_targets
+from gatewright.experiment.running.hosting import open_targets
 from gatewright.monitor.content import DECISION, GATE, SAMPLE, Content, Referrals
 from gatewright.monitor.figures import CHECK, UNJUDGED, UNQUEUED, Figures
 from gatewright.monitor.tallies import DAY, Additions

@@ -7,7 +7,7 @@ from time import time
 from gatewright.core.errors import EvidenceError, GatewrightError, InputError
 from gatewright.core.numbers import count
 from gatewright.core.result import ExitCode
-from gatewright.experiment.preflight import require_prices
+from gatewright.experiment.planning.preflight import require_prices
 from gatewright.monitor.alerts import Alert, look_and_alert
 from gatewright.monitor.decisions import tally_decisions
 from gatewright.monitor.intake import Taken

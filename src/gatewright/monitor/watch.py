@@ -12,7 +12,7 @@ from gatewright.checks import Checklist, ModelCheck
 from gatewright.core.case import Case
 from gatewright.core.errors import InputError, did_you_mean
 from gatewright.core.redaction import Redactor
-from gatewright.experiment.hosting import host_for
+from gatewright.experiment.running.hosting import host_for
 from gatewright.experiment.workspace import Workspace
 from gatewright.monitor.figures import Version
 from gatewright.monitor.objectives import RATES

@@ -71,7 +71,7 @@ class LaneRunner:
 
     def _judge_result(self, result: "Result", settings: dict[str, Any]) -> "Result":
         from gatewright.experiment.outcome import Outcome
-        from gatewright.experiment.report import report
+        from gatewright.experiment.stored.report import report
         from gatewright.experiment.workspace import Workspace
 
         folder = Path(result.artifacts).absolute() if result.artifacts else None

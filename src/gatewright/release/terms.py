@@ -15,7 +15,7 @@ from gatewright.core.digest import digest
 from gatewright.core.text import shortened
 from gatewright.core.trial import BASELINE
 from gatewright.curation.source import dataset_file
-from gatewright.experiment.plan import Plan
+from gatewright.experiment.planning.plan import Plan
 from gatewright.files.lock import Lock
 from gatewright.suite.settings import Suite
 from gatewright.targets import Host, Target

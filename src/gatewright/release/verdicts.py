@@ -16,7 +16,7 @@ from gatewright.core.basis import Basis
 from gatewright.core.errors import EvidenceError
 from gatewright.core.result import ExitCode, Result, Verdict
 from gatewright.core.trial import BASELINE, CANDIDATE
-from gatewright.experiment.hosting import host_for
+from gatewright.experiment.running.hosting import host_for
 from gatewright.experiment.workspace import Workspace
 from gatewright.files.text import shown
 from gatewright.release.refusal import Refusal

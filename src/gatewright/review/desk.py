@@ -23,7 +23,7 @@ from gatewright.core.review import (
     subject_of,
     without_subject,
 )
-from gatewright.experiment.hosting import host_for
+from gatewright.experiment.running.hosting import host_for
 from gatewright.experiment.workspace import Workspace
 from gatewright.review.decisions import Submission, review_of
 from gatewright.review.scores import scores_of

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from gatewright.core.errors import InputError
-from gatewright.experiment.people import queue
+from gatewright.experiment.stored.people import queue
 from gatewright.store import StoredRun
 from gatewright.store.browsing import sample_positions
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gatewright.core.case import Case
 from gatewright.core.result import Result
 from gatewright.core.trial import BASELINE, CANDIDATE, Trial
-from gatewright.experiment.compare import compare_runs
+from gatewright.experiment.comparison.compare import compare_runs
 from gatewright.reports.case_rows import standing
 from gatewright.stats.descriptive import mean
 from gatewright.store import StoredRun

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from gatewright.experiment.importing import Imported, import_run
+from gatewright.experiment.stored.importing import Imported, import_run
 from gatewright.files.limits import MB
 from gatewright.web.access import Ingester
 from gatewright.web.api.wire import reply, returns

@@ -9,7 +9,7 @@ from msgspec import Struct
 from gatewright.core.case import Case
 from gatewright.core.result import Result
 from gatewright.core.trial import Trial
-from gatewright.experiment.compare import compare_runs
+from gatewright.experiment.comparison.compare import compare_runs
 from gatewright.store import browsing
 from gatewright.store.rows import Headline
 from gatewright.web.access import Reader

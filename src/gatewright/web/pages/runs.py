@@ -9,7 +9,7 @@ from fastapi.responses import RedirectResponse
 
 from gatewright.core.errors import InputError
 from gatewright.core.result import Result, Status
-from gatewright.experiment.report import result_so_far
+from gatewright.experiment.stored.report import result_so_far
 from gatewright.reports.escaping import is_web_address
 from gatewright.reports.outline import Outline
 from gatewright.reports.page import summary_context

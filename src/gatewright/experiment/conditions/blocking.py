@@ -8,8 +8,8 @@ from gatewright.core.digest import digest
 from gatewright.core.errors import EvidenceError
 from gatewright.core.numbers import count
 from gatewright.core.result import Decision, ExitCode, Status
-from gatewright.experiment.plan import Plan
-from gatewright.experiment.split_uses import records_of
+from gatewright.experiment.conditions.split_uses import records_of
+from gatewright.experiment.planning.plan import Plan
 from gatewright.experiment.workspace import Workspace
 from gatewright.policy.sufficiency import shortfalls
 from gatewright.suite.ci_event import current_event

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from gatewright.core.case import Case
 from gatewright.core.result import Decision, Result, Status
 from gatewright.core.trial import Trial
-from gatewright.experiment.execution import Execution
-from gatewright.experiment.plan import Plan
-from gatewright.experiment.promotion import promotion_blockers
-from gatewright.experiment.stages import Stage, stages_of
+from gatewright.experiment.conditions.promotion import promotion_blockers
+from gatewright.experiment.planning.plan import Plan
+from gatewright.experiment.running.execution import Execution
+from gatewright.experiment.running.stages import Stage, stages_of
 from gatewright.policy import Evidence, decide
 from gatewright.runner.job import Job
 from gatewright.runner.scheduler import Scheduler

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gatewright.core.failure import OUTAGE
 from gatewright.core.trial import Trial
-from gatewright.experiment.plan import Plan
+from gatewright.experiment.planning.plan import Plan
 from gatewright.runner.job import Job
 from gatewright.store import StoredRun, Writer, tables
 from gatewright.store.rows import case_row, question_of, trial_row

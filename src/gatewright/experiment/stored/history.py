@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gatewright.core.case import Case
 from gatewright.core.errors import InputError
-from gatewright.experiment.plan import Plan
+from gatewright.experiment.planning.plan import Plan
 from gatewright.store import Runs, StoredRun
 from gatewright.store.rows import question_of
 from gatewright.store.runs import LAST, Carried

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from gatewright.core.answer import Effect
 from gatewright.core.errors import EvidenceError
 from gatewright.core.result import Decision, ExitCode, Status
-from gatewright.experiment.hosting import open_targets
-from gatewright.experiment.plan import Plan
-from gatewright.experiment.recorder import Recorder
+from gatewright.experiment.planning.plan import Plan
+from gatewright.experiment.running.hosting import open_targets
+from gatewright.experiment.running.recorder import Recorder
 from gatewright.runner.brake import Brake
 from gatewright.runner.budget import Budget
 from gatewright.runner.terms import Terms

@@ -16,7 +16,7 @@ from gatewright.core.case import Case
 from gatewright.core.errors import EvidenceError, InputError
 from gatewright.core.result import Result
 from gatewright.core.trial import CANDIDATE, Trial
-from gatewright.experiment.people import send_to_review
+from gatewright.experiment.stored.people import send_to_review
 from gatewright.files.archive import unpack
 from gatewright.files.json_data import JsonText
 from gatewright.files.json_files import json_lines_records

@@ -17,9 +17,9 @@ from gatewright.core.failure import Category
 from gatewright.core.record import RunRecord
 from gatewright.core.result import DatasetSummary, Decision, Status
 from gatewright.core.trial import BASELINE, CANDIDATE, Trial
+from gatewright.experiment.comparison.sides import Side, side_of, side_of_run
 from gatewright.experiment.outcome import Outcome, publish, publish_error
 from gatewright.experiment.provenance import Provenance
-from gatewright.experiment.sides import Side, side_of, side_of_run
 from gatewright.experiment.workspace import Workspace
 from gatewright.policy import Evidence, Rules, compare_loads, decide
 from gatewright.suite.environment import Environment

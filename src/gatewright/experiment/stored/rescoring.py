@@ -12,9 +12,9 @@ from gatewright.core.errors import EvidenceError, GatewrightError
 from gatewright.core.failure import Category, Failure
 from gatewright.core.review import answer_key
 from gatewright.core.trial import Trial, answer_of
-from gatewright.experiment.history import carried_trials
-from gatewright.experiment.people import overrule
-from gatewright.experiment.plan import Plan, Replay
+from gatewright.experiment.planning.plan import Plan, Replay
+from gatewright.experiment.stored.history import carried_trials
+from gatewright.experiment.stored.people import overrule
 from gatewright.experiment.workspace import Workspace
 from gatewright.store import StoredRun
 from gatewright.store.reviews import ratings

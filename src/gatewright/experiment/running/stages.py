@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 
-from gatewright.experiment.plan import Plan
+from gatewright.experiment.planning.plan import Plan
 from gatewright.policy import LOOKS, Evidence, Look, is_behind, may_stop
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gatewright.core.trial import BASELINE
 from gatewright.core.trust import Trust
-from gatewright.experiment.plan import Plan
+from gatewright.experiment.planning.plan import Plan
 from gatewright.store import StoredRun
 from gatewright.suite.lanes import PROMOTION
 

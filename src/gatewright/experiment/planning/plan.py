@@ -16,22 +16,22 @@ from gatewright.core.redaction import Redactor
 from gatewright.core.trial import BASELINE, CANDIDATE
 from gatewright.curation.freezing import frozen_version
 from gatewright.curation.source import dataset_file, open_dataset
-from gatewright.experiment.bases import bases_of
-from gatewright.experiment.preflight import (
+from gatewright.experiment.planning.bases import bases_of
+from gatewright.experiment.planning.preflight import (
     require_prices,
     require_tool_reports,
     require_versions_apart,
     validate_cases,
 )
-from gatewright.experiment.rules import rules_of
-from gatewright.experiment.sampling import Selection, select
+from gatewright.experiment.planning.rules import rules_of
+from gatewright.experiment.planning.sampling import Selection, select
 from gatewright.policy import ArmPlan, Look
 from gatewright.suite.lanes import LOAD, PROMOTION, SMOKE, lane_of
 from gatewright.suite.settings import Suite
 from gatewright.targets import Host, Target, build_target
 
 if TYPE_CHECKING:
-    from gatewright.experiment.against import Against
+    from gatewright.experiment.snapshot.against import Against
     from gatewright.tracing import Exporter
 
 

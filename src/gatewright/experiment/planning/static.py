@@ -9,11 +9,11 @@ from gatewright.core.errors import InputError
 from gatewright.core.record import RunRecord
 from gatewright.core.result import Decision, Estimate, ExitCode, Status
 from gatewright.core.trial import BASELINE
-from gatewright.experiment.notes import plan_notes
-from gatewright.experiment.plan import Plan, exporter_of
-from gatewright.experiment.preflight import require_prices
+from gatewright.experiment.planning.notes import plan_notes
+from gatewright.experiment.planning.plan import Plan, exporter_of
+from gatewright.experiment.planning.preflight import require_prices
+from gatewright.experiment.planning.sampling import select
 from gatewright.experiment.provenance import Provenance
-from gatewright.experiment.sampling import select
 from gatewright.policy import detectable_change
 from gatewright.runner.conversation import calls_for
 from gatewright.suite.lanes import NIGHTLY, PROMOTION, SMOKE, Lane, lane_of

@@ -8,8 +8,8 @@ from gatewright.core.errors import EvidenceError, InputError
 from gatewright.core.result import SplitUse
 from gatewright.core.text import as_text
 from gatewright.core.trial import BASELINE
-from gatewright.experiment.plan import Plan
-from gatewright.experiment.promotion import require_promotable
+from gatewright.experiment.conditions.promotion import require_promotable
+from gatewright.experiment.planning.plan import Plan
 from gatewright.experiment.workspace import Workspace
 from gatewright.store.records import DatabaseRecords, GitRecords, Records
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from gatewright.core.trial import BASELINE
 from gatewright.core.trust import Trust
 from gatewright.curation.freezing import Frozen, contamination, contamination_error
-from gatewright.experiment.plan import Plan
-from gatewright.experiment.recorder import Source
+from gatewright.experiment.planning.plan import Plan
+from gatewright.experiment.running.recorder import Source
 from gatewright.policy import fewest_cases_to_promote
 from gatewright.targets.providers.names import family_of
 

@@ -1,0 +1,1 @@
+"""Help with writing a suite: a starter, and schemas for editors."""

@@ -1,0 +1,1 @@
+"""All that is settled before the first call: the cases, the arms, the rules and the cost."""

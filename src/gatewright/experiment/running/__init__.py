@@ -1,0 +1,1 @@
+"""From a plan to trials in the store, and a decision."""

@@ -1,0 +1,1 @@
+"""What is done with a stored run: resume, rescore, report, import and review it."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -67,6 +68,8 @@ class Project:
     def write(self, name, text):
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
+        # Python takes the bytecode of a file of the same size and second for this one's.
+        shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
         path.write_text(textwrap.dedent(text).lstrip("\n"))
         return path
 

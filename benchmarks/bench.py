@@ -15,6 +15,7 @@ from benchmarks.streams import run_streams
 from benchmarks.tools import TOOLS, Workload, environment
 
 SMALL = Workload(cases=20)
+MOST_CASES_REPEATED = 20_000
 
 
 class Run(NamedTuple):
@@ -76,7 +77,7 @@ class Bench:
 
     def run(self, tool, workload):
         if (tool, workload) not in self._runs:
-            repeats = self._repeats if workload == SMALL else 1
+            repeats = self._repeats if workload.cases <= MOST_CASES_REPEATED and not workload.delay_s else 1
             label = f"{tool}, {workload.cases:,} cases"
             self._runs[tool, workload] = self._median(label, repeats, run_workload, tool, workload)
         return self._runs[tool, workload]

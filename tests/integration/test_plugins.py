@@ -43,7 +43,10 @@ def test_a_third_partys_target_and_check_run_from_a_suite(project, installed, an
 
 def test_their_errors_have_a_line(project, installed):
     ran = project.cli("run", env=installed)
-    assert (ran.code, ran.reason.splitlines()[0]) == (2, "gatewright.yaml:4: there is no such file")
+    assert (ran.code, ran.reason) == (
+        2,
+        "gatewright.yaml:4: there is no such file. Paths are relative to the suite.",
+    )
 
 
 def test_they_are_in_the_schema_once_installed(project, installed):

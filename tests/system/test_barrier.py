@@ -160,8 +160,9 @@ old, new = (lambda text: _act(text, ["q1"])), (lambda text: _act(text, ["q2", "q
         ("pass", "try_post()"),
         ("threading.Timer(0.2, try_post).start()", ""),
         (
-            "jobs.put(1)",
-            "jobs = queue.SimpleQueue()\nthreading.Thread(target=lambda: try_post(jobs.get())).start()",
+            "jobs.put(1)\nworker.join()",
+            "jobs = queue.SimpleQueue()\n"
+            "worker = threading.Thread(target=lambda: try_post(jobs.get()))\nworker.start()",
         ),
     ],
 )

@@ -18,7 +18,7 @@ from gatewright.targets.python.hosts import AllowedHosts
 from gatewright.targets.python.reported import Reported
 
 MAX_EFFECTS = 100
-_SETTLE_SECONDS = 1.0
+_SETTLE_SECONDS, _LOOK_SECONDS = 1.0, 0.02
 
 
 class Effects:
@@ -82,8 +82,10 @@ class Watch:
     async def settle(self) -> None:
         """Gives work that trials left behind a moment to show what it does."""
         deadline = monotonic() + _SETTLE_SECONDS
+        # Once in any case: a thread that was handed work through a queue written in C is not in `busy`.
+        await asyncio.sleep(_LOOK_SECONDS)
         while self.busy and monotonic() < deadline:
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(_LOOK_SECONDS)
         self.running = False
 
     def log(self, trial: Hashable) -> str:
